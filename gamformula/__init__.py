@@ -1,0 +1,1 @@
+"""Additive models from R-style formulas."""
