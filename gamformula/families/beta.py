@@ -1,0 +1,124 @@
+"""Beta regression: proportions with mean mu and variance mu (1 - mu) / (1 + theta)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import digamma, expit, logit
+
+from gamformula.arrays import Array
+from gamformula.families.base import UNIT_INTERVAL
+from gamformula.families.distributions import Distribution, ScipyDistribution
+from gamformula.families.extended import ExtendedFamily, require_between
+from gamformula.families.links import EPSILON, LOGIT, Link
+from gamformula.families.response import Response, count_rows, refuse_rows
+from gamformula.families.special import (
+    bernoulli_divergence,
+    stirling_error,
+    tetragamma,
+    trigamma,
+    weighted_moments,
+    weighted_sum,
+)
+
+_NEWTON_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Beta(ExtendedFamily):
+    """mgcv's `betar`. Responses closer than `eps` to 0 or 1 are moved to that distance."""
+
+    link: Link = field(default=LOGIT, kw_only=True)
+    eps: float = field(default=100 * EPSILON, kw_only=True)
+
+    name = "betar"
+    r_arguments = ("theta", "link", "eps")
+    mean_range = UNIT_INTERVAL
+    known_scale = True
+    free_limits = ((np.log(1e-4), np.log(1e10)),)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between(self, "eps", self.eps, EPSILON / 2, 0.5)
+
+    @property
+    def _precision(self) -> float:
+        return self._shape[0]
+
+    @property
+    def label(self) -> str:
+        return f"Beta regression({self._precision:.4g})"
+
+    def _from_numbers(self, y: Array, weights: Array, name: str) -> Response:
+        remedy = "The betar family needs proportions; divide percentages by 100."
+        refuse_rows((y < 0) | (y > 1), y, weights, name, "outside 0 to 1", remedy)
+        inside = np.clip(y, self.eps, 1 - self.eps)
+        is_moved = (inside != y) & (weights > 0)
+        if not is_moved.any():
+            return Response(inside, weights)
+        note = (
+            f"The response {name!r} is within {self.eps:.3g} of 0 or 1 in {count_rows(is_moved)}, and was moved "
+            'to that distance. The fit depends on it: set it with betar(eps=), or use family="quasibinomial".'
+        )
+        return Response(inside, weights, notes=(note,))
+
+    def _start(self, y: Array, weights: Array) -> Array:
+        # From a mean next to 0 or 1, scoring takes a step for every factor of e.
+        return np.clip(y, 1e-3, 1 - 1e-3)
+
+    def _guess(self, y: Array, weights: Array) -> tuple[float]:
+        mean, variance = weighted_moments(y, weights)
+        return (float(np.clip(mean * (1 - mean) / max(variance, EPSILON) - 1, 0.5, 1e8)),)
+
+    def variance(self, mu: Array) -> Array:
+        return mu * (1 - mu) / (1 + self._precision)
+
+    def _shapes(self, mu: Array) -> tuple[Array, Array]:
+        return self._precision * mu, self._precision * (1 - mu)
+
+    def _deviance(self, y: Array, mu: Array) -> Array:
+        """The part of -2 log density that depends on mu, as a sum of terms that are never negative.
+
+        It does not fall to zero, because the best mean for a row has no closed form. `reported_deviance` does.
+        """
+        left, right = self._shapes(mu)
+        divergence = self._precision * bernoulli_divergence(mu, y)
+        return 2 * (divergence + stirling_error(left) + stirling_error(right)) - np.log(4 * mu * (1 - mu))
+
+    def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
+        constant = np.log(self._precision / (8 * np.pi)) / 2 + stirling_error(self._precision)
+        return weighted_sum(constant - np.log(y * (1 - y)), weights)
+
+    def reported_deviance(self, y: Array, mu: Array, weights: Array) -> Array:
+        return weights * np.maximum(self._deviance(y, mu) - self._deviance(y, self._best_mean(y)), 0.0)
+
+    def _best_mean(self, y: Array) -> Array:
+        """The mean that makes each row most likely, by Newton's method on its logit."""
+        eta = logit((self._precision * y + 0.5) / (self._precision + 1))
+        for _ in range(_NEWTON_STEPS):
+            mu = expit(eta)
+            step = self._score(y, mu) / (self._information(mu) * mu * (1 - mu))
+            eta += np.clip(step, -1, 1)
+            if np.abs(step).max(initial=0) < 1e-6:
+                break
+        return expit(eta)
+
+    def _score(self, y: Array, mu: Array) -> Array:
+        left, right = self._shapes(mu)
+        return self._precision * (logit(y) - digamma(left) + digamma(right))
+
+    def _curvature(self, y: Array, mu: Array) -> tuple[Array, Array]:
+        return self._information(mu), self._information_slope(mu)
+
+    def _information(self, mu: Array) -> Array:
+        left, right = self._shapes(mu)
+        return self._precision**2 * (trigamma(left) + trigamma(right))
+
+    def _information_slope(self, mu: Array) -> Array:
+        left, right = self._shapes(mu)
+        return self._precision**3 * (tetragamma(left) - tetragamma(right))
+
+    def _information_growth(self, mu: Array) -> Array:
+        return self._information_slope(mu) / self._information(mu)
+
+    def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
+        return ScipyDistribution("beta", *self._shapes(mu))

@@ -1,0 +1,91 @@
+"""Overdispersed counts, with variance mu + mu^2 / theta."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.errors import GamError
+from gamformula.families.base import POSITIVE
+from gamformula.families.distributions import CountDistribution, Distribution, ScipyDistribution
+from gamformula.families.exponential import ExponentialFamily, refuse_negative
+from gamformula.families.extended import ExtendedFamily
+from gamformula.families.links import LOG, Link
+from gamformula.families.poisson import count_notes
+from gamformula.families.response import Response
+from gamformula.families.special import saturated_poisson, stirling_error, weighted_moments, weighted_sum, x_log_ratio
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(ExtendedFamily, ExponentialFamily):
+    """mgcv's `nb`."""
+
+    link: Link = field(default=LOG, kw_only=True)
+
+    name = "nb"
+    mean_range = POSITIVE
+    known_scale = True
+    free_limits = ((np.log(1e-6), np.log(1e8)),)
+
+    @property
+    def _size(self) -> float:
+        return self._shape[0]
+
+    @property
+    def label(self) -> str:
+        return f"Negative binomial({self._size:.4g})"
+
+    def _from_numbers(self, y: Array, weights: Array, name: str) -> Response:
+        refuse_negative(self, y, weights, name)
+        return Response(y, weights, notes=count_notes(y, weights, name))
+
+    def _start(self, y: Array, weights: Array) -> Array:
+        return y + (y == 0) / 6
+
+    def _guess(self, y: Array, weights: Array) -> tuple[float]:
+        # The method of moments, kept away from large values, where the likelihood is too flat to guide a search.
+        mean, variance = weighted_moments(y, weights)
+        return (float(np.clip(mean**2 / (variance - mean), 0.1, 10.0)) if variance > mean else 10.0,)
+
+    def variance(self, mu: Array) -> Array:
+        return mu * (1 + mu / self._size)
+
+    def _variance_ratios(self, mu: Array) -> tuple[Array, Array]:
+        shifted = mu + self._size
+        return 1 / mu + 1 / shifted, 2 / (mu * shifted)
+
+    def _deviance(self, y: Array, mu: Array) -> Array:
+        # log((y + theta) / (mu + theta)), accurate both when theta dwarfs the counts and when they dwarf it.
+        residual = y - mu
+        log_ratio = np.copysign(np.log1p(np.abs(residual) / (np.minimum(y, mu) + self._size)), residual)
+        return 2 * (x_log_ratio(y, mu) - (y + self._size) * log_ratio)
+
+    def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
+        counts, totals = _tally(y, weights)
+        size = self._size
+        beyond_poisson = stirling_error(counts + size) - stirling_error(size) - np.log1p(counts / size) / 2
+        return weighted_sum(saturated_poisson(counts) + beyond_poisson, totals)
+
+    def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
+        return CountDistribution(ScipyDistribution("nbinom", self._size, self._size / (self._size + mu)))
+
+
+@dataclass(frozen=True)
+class FixedNegativeBinomial(NegativeBinomial):
+    """mgcv's `negbin`: an ordinary exponential family, because theta is known."""
+
+    name = "negbin"
+    extended = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.estimated:
+            raise GamError('negbin() needs a positive theta, as in "negbin(2.5)". To estimate theta, use "nb".')
+
+
+def _tally(y: Array, weights: Array) -> tuple[Array, Array]:
+    """Counts and their total weights, pooled when they are whole and fewer than the rows."""
+    if y.max(initial=0) >= len(y) or (y != np.rint(y)).any():
+        return y, weights
+    totals = np.bincount(y.astype(np.intp), weights)
+    return np.arange(len(totals), dtype=float), totals

@@ -1,0 +1,49 @@
+"""The response in the form that a family fits, and the checks on the way there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    y: Array
+    weights: Array  # prior weights times trials
+    trials: Array | None = None  # the row totals of cbind(successes, failures)
+    event: str | None = None  # the level that is coded as 1
+    notes: tuple[str, ...] = ()  # oddities to warn about
+
+
+def is_boolean(levels: tuple[str, ...]) -> bool:
+    return set(levels) <= {"False", "True"}
+
+
+def indicator(codes: Array, levels: tuple[str, ...], event: str) -> Array:
+    """1 where the level is `event`, otherwise 0."""
+    return np.array([level == event for level in levels], dtype=float)[np.asarray(codes, dtype=np.intp)]
+
+
+def count_rows(flags: Array) -> str:
+    count = int(np.count_nonzero(flags))
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def refuse_rows(is_bad: Array, values: Array, weights: Array, name: str, problem: str, remedy: str) -> None:
+    """Raise if any row that carries weight is bad."""
+    is_bad = is_bad & (weights > 0)
+    if is_bad.any():
+        example = values[is_bad.argmax()]
+        raise DataError(f"The response {name!r} is {problem} in {count_rows(is_bad)} (first: {example:.10g}). {remedy}")
+
+
+def fraction_notes(counts: Array, weights: Array, subject: str, remedy: str) -> tuple[str, ...]:
+    """A note if any of the counts is not whole."""
+    # R's tolerance, which lets a proportion printed to a few digits times its trials pass.
+    is_fraction = (np.abs(counts - np.rint(counts)) > 1e-3) & (weights > 0)
+    if not is_fraction.any():
+        return ()
+    example = counts[is_fraction.argmax()]
+    return (f"{subject} is not a whole number in {count_rows(is_fraction)} (first: {example:.10g}). {remedy}",)

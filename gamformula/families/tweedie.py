@@ -1,0 +1,90 @@
+"""Non-negative responses with exact zeros, and variance scale * mu ** p for p between 1 and 2."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import expit, logit
+
+from gamformula.arrays import Array
+from gamformula.errors import GamError
+from gamformula.families.compound_poisson import CompoundPoisson, saturated_log_density
+from gamformula.families.distributions import Distribution
+from gamformula.families.exponential import PowerVarianceFamily
+from gamformula.families.extended import ExtendedFamily, require_between
+from gamformula.families.links import LOG, Link
+from gamformula.families.special import weighted_sum
+
+
+class TweedieFamily(PowerVarianceFamily):
+    @property
+    def label(self) -> str:
+        return f"Tweedie(p={self.power:.4g})"
+
+    def _start(self, y: Array, weights: Array) -> Array:
+        # R starts zeros at 0.1 whatever the units; a share of the mean serves in any.
+        return np.where(y > 0, y, 0.1 * (y.mean() or 1.0))
+
+    def _deviance(self, y: Array, mu: Array) -> Array:
+        below, above = 1 - self.power, 2 - self.power
+        return 2 * (y**above / (below * above) + mu**below * (mu / above - y / below))
+
+    def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
+        is_positive = y > 0  # a zero is certain when its mean is zero
+        return weighted_sum(saturated_log_density(y[is_positive], self.power, scale), weights[is_positive])
+
+    def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
+        # tw's scale maximises a likelihood in which weights repeat rows; Tweedie's comes from Pearson residuals.
+        return CompoundPoisson(mu, self.power, scale if self.extended else scale / weights)
+
+
+@dataclass(frozen=True)
+class Tweedie(ExtendedFamily, TweedieFamily):
+    """mgcv's `tw`. `theta` is the power, and an estimated power stays between `a` and `b`."""
+
+    link: Link = field(default=LOG, kw_only=True)
+    a: float = field(default=1.01, kw_only=True)
+    b: float = field(default=1.99, kw_only=True)
+
+    name = "tw"
+    r_arguments = ("theta", "link", "a", "b")
+    free_limits = ((-12.0, 12.0),)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between(self, "a", self.a, 1, 2)
+        require_between(self, "b", self.b, self.a, 2)
+        require_between(self, "theta", self.power, self.a, self.b)
+
+    @property
+    def power(self) -> float:
+        return self._shape[0]
+
+    def _to_free(self, shape: Array) -> Array:
+        return logit((shape - self.a) / (self.b - self.a))
+
+    def _from_free(self, parameters: Array) -> tuple[float, ...]:
+        return tuple((self.a + (self.b - self.a) * expit(parameters)).tolist())
+
+    def _guess(self, y: Array, weights: Array) -> tuple[float, ...]:
+        return self._shape
+
+
+@dataclass(frozen=True)
+class FixedTweedie(TweedieFamily):
+    """mgcv's `Tweedie`: an ordinary exponential family, because the power is known."""
+
+    p: float = np.nan
+    link: Link = field(default=LOG, kw_only=True)
+
+    name = "Tweedie"
+    r_arguments = ("p", "link")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.p is np.nan:
+            raise GamError('Tweedie() needs a power, as in "Tweedie(1.5)". To estimate the power, use "tw".')
+        require_between(self, "p", self.p, 1, 2, 'For p=1 use "quasipoisson", and for p=2 use "Gamma(link=log)".')
+
+    @property
+    def power(self) -> float:
+        return self.p
