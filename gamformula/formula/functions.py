@@ -1,0 +1,141 @@
+"""The built-in functions of columns: their names, their arguments and the ones refused."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeGuard
+
+from gamformula.formula.maths import ELEMENTWISE
+from gamformula.formula.signatures import Option
+
+
+@dataclass(frozen=True)
+class Function:
+    """`operands` are the arguments that are columns (None for any number of them); `options` are constants."""
+
+    operands: tuple[str, ...] | None = ("x",)
+    options: Mapping[str, Option] = field(default_factory=dict)
+    required: tuple[str, ...] = ()
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return type(value) in (int, float)
+
+
+def _is_finite(value: object) -> TypeGuard[float]:
+    return _is_number(value) and math.isfinite(value)
+
+
+def _items(value: object) -> tuple[object, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _whole(low: int, high: int) -> Option:
+    return Option(f"a whole number from {low} to {high}", lambda value: type(value) is int and low <= value <= high)
+
+
+def _are_breaks(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_number, value)) and 2 <= len(set(value)) == len(value)
+    return _whole(2, 1000).accepts(value)
+
+
+def _is_range(value: object) -> bool:
+    return isinstance(value, tuple) and len(value) == 2 and all(map(_is_finite, value)) and value[0] < value[1]
+
+
+_FLAG = Option("TRUE or FALSE", lambda value: isinstance(value, bool))
+_TEXT = Option("text in quotes", lambda value: isinstance(value, str))
+_LEVEL = Option("a level", lambda value: isinstance(value, str | int | float))
+_LABELS = Option("a vector of values", lambda value: all(map(_LEVEL.accepts, _items(value))) and value != ())
+_LEVELS = Option(
+    "a vector of distinct values",
+    lambda value: _LABELS.accepts(value) and len(set(_items(value))) == len(_items(value)),
+)
+_FLAG_OR_NUMBER = Option("TRUE, FALSE or a number", lambda value: isinstance(value, bool) or _is_finite(value))
+_KNOTS = Option("a vector of numbers", lambda value: all(map(_is_finite, _items(value))) and len(_items(value)) <= 1000)
+_SPLINE_ENDS = {"intercept": _FLAG, "Boundary.knots": Option("two increasing numbers", _is_range)}
+_SUMMARY = Function(options={"na.rm": Option("TRUE (missing values are always left out)", lambda value: value is True)})
+
+FUNCTIONS: dict[str, Function] = {
+    **dict.fromkeys(ELEMENTWISE, Function()),
+    **dict.fromkeys(("I", "as.numeric", "as.integer", "as.character", "is.na", "center"), Function()),
+    **dict.fromkeys(("mean", "median", "sd", "var", "min", "max"), _SUMMARY),
+    **dict.fromkeys(("pmin", "pmax", "cbind"), Function(None)),
+    "log": Function(options={"base": Option("a positive number", lambda value: _is_finite(value) and value > 0)}),
+    "round": Function(options={"digits": _whole(-15, 15)}),
+    "atan2": Function(("y", "x")),
+    "np.power": Function(("x1", "x2")),
+    "np.clip": Function(("a", "a_min", "a_max")),
+    "ifelse": Function(("test", "yes", "no")),
+    "as.Date": Function(options={"format": _TEXT}),
+    "factor": Function(options={"levels": _LEVELS, "labels": _LABELS, "ordered": _FLAG}),
+    "ordered": Function(options={"levels": _LEVELS, "labels": _LABELS}),
+    "relevel": Function(options={"ref": _LEVEL}, required=("ref",)),
+    "interaction": Function(None, {"sep": _TEXT, "drop": _FLAG}),
+    "C": Function(options={"contr": Option("a contrast", lambda _: True), "levels": _LEVELS}),
+    "cut": Function(
+        options={
+            "breaks": Option("a number of intervals from 2 to 1000, or distinct cut points", _are_breaks),
+            "labels": _LABELS,
+            "include.lowest": _FLAG,
+            "right": _FLAG,
+            "dig.lab": _whole(1, 15),
+            "ordered_result": _FLAG,
+        },
+        required=("breaks",),
+    ),
+    "scale": Function(options={"center": _FLAG_OR_NUMBER, "scale": _FLAG_OR_NUMBER}),
+    "poly": Function(options={"degree": _whole(1, 30), "raw": _FLAG}),
+    "ns": Function(options={"df": _whole(1, 1000), "knots": _KNOTS, **_SPLINE_ENDS}),
+    "bs": Function(options={"df": _whole(1, 1000), "knots": _KNOTS, "degree": _whole(1, 10), **_SPLINE_ENDS}),
+}
+
+ALIASES = {
+    **{f"np.{name}": name for name in ELEMENTWISE if name not in ("ceiling", "plogis", "qlogis") and "." not in name},
+    **{f"np.arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **{f"np.{name}": name for name in ("round", "mean", "median", "min", "max")},
+    "np.ceil": "ceiling",
+    "np.absolute": "abs",
+    "np.minimum": "pmin",
+    "np.maximum": "pmax",
+    "np.where": "ifelse",
+    "np.isnan": "is.na",
+    "as.factor": "factor",
+    "as.ordered": "ordered",
+    "as.double": "as.numeric",
+}
+
+CONTRASTS = {
+    spelling: name
+    for name in ("treatment", "sum", "helmert", "poly", "diff", "SAS")
+    for spelling in (name, f"contr.{name}", name.capitalize())
+}
+
+_AS_COLUMN = "It depends on the other rows: compute it as a column first."
+REFUSED = {
+    "t2": "Use te(), or ti() with the main effects.",
+    "cr": 'Use ns(), or s(x, bs="cr").',
+    "cs": 'Use s(x, df=), or s(x, bs="cs").',
+    "cc": 'Use s(x, bs="cc").',
+    "rcs": "Use ns().",
+    "pb": 'Use s(x, bs="ps").',
+    "pspline": 'Use s(x, bs="ps").',
+    "loess": "Use lo().",
+    "smooth.spline": "Use s().",
+    "random": 'Use s(g, bs="re").',
+    "re": 'Use s(g, bs="re").',
+    "Error": 'Use s(g, bs="re").',
+    "polym": "Use poly(x, 2) * poly(z, 2).",
+    "standardize": "Use scale().",
+    "Surv": "Survival responses cannot be fitted.",
+    "strata": "Use a factor, or by= in a smooth.",
+    "weights": "Pass weights= to gam().",
+    "ln": "Use log().",
+    "logit": "Use qlogis().",
+    "paste": "Use interaction().",
+    "if_else": "Use ifelse().",
+    "droplevels": "Leave it out: unused levels are always dropped.",
+    "quantile": "Give the numbers themselves, in the formula or through context=.",
+    **dict.fromkeys(("lag", "diff", "cumsum", "rank", "sum", "length", "rev", "sort"), _AS_COLUMN),
+}
