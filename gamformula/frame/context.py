@@ -1,0 +1,81 @@
+"""Call the user's own functions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gamformula.errors import DataError
+from gamformula.formula.terms import Constant, ContextCall
+from gamformula.frame.dtypes import read_vector
+from gamformula.frame.step import Memory
+from gamformula.frame.times import restore_times
+from gamformula.frame.vectors import Vector
+
+
+def call_context(
+    call: ContextCall, function: Callable[..., Any], operands: Sequence[Vector | Constant], n_rows: int, memory: Memory
+) -> Vector:
+    result = _call(call, function, operands, n_rows)
+    if memory.is_fitting and n_rows > 3 and not _is_rowwise(call, function, operands, result):
+        memory.notes.append(
+            f"{call.text} depends on the other rows, so predictions will depend on which rows are passed together. "
+            "Compute it as a column, or use scale(), mean() or sd(), which remember the rows fitted."
+        )
+    return result
+
+
+def _call(
+    call: ContextCall, function: Callable[..., Any], operands: Sequence[Vector | Constant], n_rows: int
+) -> Vector:
+    arguments = list(zip(call.keywords, map(_as_argument, operands), strict=True))
+    try:
+        result = function(
+            *(each for name, each in arguments if not name), **{name: each for name, each in arguments if name}
+        )
+    except Exception as error:
+        raise DataError(f"{call.text} failed with {type(error).__name__}: {error}") from error
+    shape = (len(result),) if isinstance(result, list | tuple) else getattr(result, "shape", ())
+    if shape[:1] != (n_rows,) or len(shape) > 2 or 0 in shape[1:]:
+        raise DataError(f"{call.text} must return a value for each of {n_rows:,} rows, but its shape is {shape}.")
+    if len(shape) == 1:
+        return read_vector(result, call.text)
+    matrix = np.asarray(result)
+    if matrix.dtype.kind not in "fiub":
+        raise DataError(f"{call.text} returns several columns, so they must be numbers.")
+    return Vector("number", matrix.astype(np.float64))
+
+
+def _as_argument(operand: Vector | Constant) -> Any:
+    """Return a copy, so that a function that works in place cannot change the data."""
+    if isinstance(operand, Constant):
+        return operand.value
+    if operand.has_levels:
+        return operand.per_level(operand.levels, None, object)
+    if operand.is_time:
+        return restore_times(operand.values, operand.type, operand.zone)
+    is_complete_logical = operand.type == "logical" and not operand.missing().any()
+    return operand.values.astype(bool if is_complete_logical else np.float64)
+
+
+def _is_rowwise(
+    call: ContextCall, function: Callable[..., Any], operands: Sequence[Vector | Constant], whole: Vector
+) -> bool:
+    """Check that each half of the rows, alone, gives what it gave among the rest."""
+    half = len(whole.values) // 2
+    for rows in (slice(half), slice(half, None)):
+        expected = whole.take(rows)
+        some = [each if isinstance(each, Constant) else each.take(rows) for each in operands]
+        try:
+            found = _call(call, function, some, len(expected.values))
+        except DataError:
+            return False
+        if not _are_equal(found, expected):
+            return False
+    return True
+
+
+def _are_equal(left: Vector, right: Vector) -> bool:
+    if left.has_levels or right.has_levels:
+        return np.array_equal(_as_argument(left), _as_argument(right))
+    return left.values.shape == right.values.shape and np.allclose(left.values, right.values, 1e-9, 0, equal_nan=True)

@@ -1,0 +1,105 @@
+"""Normalise a column of any dtype to a Vector."""
+
+import datetime
+from decimal import Decimal
+from enum import Enum
+from numbers import Real
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+
+from gamformula.arrays import Array
+from gamformula.errors import DataError
+from gamformula.frame.levels import label, with_levels
+from gamformula.frame.times import read_date_objects, read_dates, read_durations
+from gamformula.frame.vectors import Vector
+
+
+def read_vector(values: Any, name: str) -> Vector:
+    """Read a pandas Series or anything else one-dimensional. Clean float64 is not copied."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
+        return _from_numpy(values)
+    series = values if isinstance(values, pd.Series) else _as_series(values, name)
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        return _from_numpy(series.to_numpy())
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _from_codes("factor", series.array.codes, dtype.categories, bool(dtype.ordered))
+    if isinstance(dtype, pd.StringDtype):
+        return _from_codes("text", *series.array.factorize())
+    if isinstance(dtype, pd.ArrowDtype):
+        return read_vector(series.array.__arrow_array__().to_pandas(integer_object_nulls=True), name)
+    if isinstance(dtype, pd.SparseDtype):
+        return read_vector(series.sparse.to_dense(), name)
+    if isinstance(dtype, pd.PeriodDtype):
+        return read_dates(series.dt.to_timestamp())
+    if dtype.kind in "fiub":
+        return _from_nullable(series)
+    if dtype.kind in "Mm":
+        return read_dates(series) if dtype.kind == "M" else read_durations(series)
+    return _from_objects(series.astype(object), name)
+
+
+def _as_series(values: Any, name: str) -> pd.Series:
+    if isinstance(values, list | tuple):
+        return pd.Series(values, dtype=object)
+    if getattr(values, "ndim", 1) != 1:
+        raise DataError(f"{name} must have one value for each row, but its shape is {values.shape}.")
+    if isinstance(values, set | frozenset | dict):
+        raise DataError(f"{name} must be an array or a list, not a {type(values).__name__}.")
+    return pd.Series(values)
+
+
+def _from_numpy(array: Array) -> Vector:
+    values = array.astype(np.float64, copy=False).view()
+    values.flags.writeable = False
+    if array.dtype.kind == "b":
+        return Vector("logical", values)
+    return Vector("number", values, exact=array if array.dtype in (np.int64, np.uint64, np.float32) else None)
+
+
+def _from_nullable(series: pd.Series) -> Vector:
+    values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+    if series.dtype.kind == "b":
+        return Vector("logical", values)
+    return Vector("number", values, exact=series.to_numpy(dtype=series.dtype.numpy_dtype, na_value=0))
+
+
+def _from_codes(type: str, codes: Array, distinct: Any, ordered: bool = False) -> Vector:
+    labels = tuple(each if isinstance(each, str) else label(each) for each in distinct.tolist())
+    # Distinct values can share a label, as 1 and "1" do.
+    return with_levels(Vector(type, codes.astype(np.int32), labels, ordered), labels)
+
+
+def _from_objects(series: pd.Series, name: str) -> Vector:
+    if pd.api.types.infer_dtype(series, skipna=True) == "string":
+        return _from_codes("text", *pd.factorize(series.to_numpy()))
+    present = series.notna().to_numpy()
+    types = set(map(type, series[present]))
+
+    def all_are(*kinds: Any) -> bool:
+        return all(issubclass(each, kinds) for each in types)
+
+    try:
+        if types and all_are(datetime.timedelta, np.timedelta64):
+            return read_durations(series.where(present, None))
+        if types and all_are(datetime.date, np.datetime64):
+            return read_date_objects(series.where(present, None), name)
+        if all_are(Real, Decimal, np.bool_):
+            return _from_number_objects(series, present, types)
+    except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
+        raise DataError(f"{name} holds a value too large to compute with. Correct it or drop that row.") from None
+    if all_are(str, Real, Decimal, np.bool_, Enum, pd.Interval, UUID):
+        return _from_codes("text", *pd.factorize(series.map(label, na_action="ignore").to_numpy()))
+    found = ", ".join(sorted(each.__name__ for each in types))
+    raise DataError(f"{name} holds values of type {found}. Convert it to numbers, text, dates or categories.")
+
+
+def _from_number_objects(series: pd.Series, present: Array, types: set[type]) -> Vector:
+    filled = np.where(present, series.to_numpy(), 0)
+    values = np.where(present, filled.astype(np.float64), np.nan)
+    if types and types <= {bool, np.bool_}:
+        return Vector("logical", values)
+    return Vector("number", values, exact=filled if types == {int} else None)

@@ -1,0 +1,121 @@
+"""The levels of factors: their names, their order, and matching one set to another."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from gamformula.errors import DataError, near_miss
+from gamformula.frame.times import restore_times
+from gamformula.frame.vectors import Vector
+
+LOGICAL_LEVELS = ("False", "True")
+
+# Unicode collation, which R uses in English locales, puts punctuation in this order and before the digits.
+_PUNCTUATION = "\t _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_COLLATION = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)} | dict.fromkeys(range(0x300, 0x370))
+_COLLATION_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d"})
+_LISTED = 8
+
+
+def label(value: object) -> str:
+    """Name a level as R would: 1 rather than 1.0, and 15 significant digits."""
+    if isinstance(value, bool | np.bool_):
+        return str(value)
+    if isinstance(value, Integral):
+        return str(int(value))
+    if isinstance(value, float | np.floating):
+        number = float(str(value))  # through text, so that a float32 0.1 is 0.1
+        return str(int(number)) if number.is_integer() and abs(number) < 1e19 else f"{number:.15g}"
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def listed(levels: Sequence[str]) -> str:
+    return ", ".join(map(repr, levels[:_LISTED])) + (", ..." if len(levels) > _LISTED else "")
+
+
+def _collation_key(text: str) -> tuple[str, str, str]:
+    """Compare letters first, then accents, then case (lower first)."""
+    folded = unicodedata.normalize("NFD", text.casefold())
+    return folded.translate(_COLLATION_LETTERS).translate(_COLLATION), folded, text.swapcase()
+
+
+def with_levels(vector: Vector, levels: Iterable[str]) -> Vector:
+    """Recode to the distinct `levels`. Rows at any other level become missing."""
+    positions = {level: position for position, level in enumerate(dict.fromkeys(levels))}
+    if tuple(positions) == vector.levels:
+        return vector
+    codes = vector.per_level((positions.get(level, -1) for level in vector.levels), -1, np.int32)
+    return replace(vector, values=codes, levels=tuple(positions))
+
+
+def alphabetical(levels: Iterable[str]) -> list[str]:
+    return sorted(levels, key=_collation_key)
+
+
+def as_factor(vector: Vector, name: str) -> Vector:
+    """Treat every distinct value as a level."""
+    if vector.type == "factor":
+        return vector
+    if vector.type == "text":
+        return replace(with_levels(vector, alphabetical(vector.levels)), type="factor")
+    if vector.values.ndim > 1:
+        raise DataError(f"{name} has several columns, so it cannot be a factor.")
+    if vector.type == "logical":
+        return Vector("factor", np.nan_to_num(vector.values, nan=-1).astype(np.int32), LOGICAL_LEVELS)
+    present = ~vector.missing()
+    codes = np.full(len(present), -1, dtype=np.int32)
+    codes[present], distinct = pd.factorize(
+        (vector.values if vector.exact is None else vector.exact)[present], sort=True
+    )
+    if vector.is_time:
+        distinct = restore_times(distinct, vector.type, vector.zone)
+    labels = tuple(map(label, distinct))
+    return with_levels(Vector("factor", codes, labels), labels)
+
+
+def match_levels(vector: Vector, levels: tuple[str, ...], name: str) -> tuple[Vector, list[str]]:
+    """Recode new data to the levels of the fit. Also return the levels that the fit never saw."""
+    factor = vector if vector.has_levels else as_factor(vector, name)
+    matched = with_levels(factor, levels)
+    if (matched.values >= 0).all():
+        return matched, []
+    known = set(levels)
+    return matched, [level for level in factor.present_levels() if level not in known]
+
+
+def require_levels(vector: Vector, levels: tuple[str, ...], name: str) -> Vector:
+    """Recode new data to the levels of the fit, refusing any others."""
+    matched, unseen = match_levels(vector, levels, name)
+    if unseen:
+        raise DataError(
+            f"{name} has {listed(unseen)}, which the model was not fitted to.{near_miss(unseen[0], levels)} "
+            f"Its levels are {listed(levels)}. Recode or drop those rows."
+        )
+    return matched
+
+
+def find_level(wanted: object, levels: Sequence[str], name: str, by_position: bool = False) -> str:
+    """Find a level by name or, failing that and if allowed, by its position counted from 1."""
+    if label(wanted) in levels:
+        return label(wanted)
+    if by_position and type(wanted) is int and 1 <= wanted <= len(levels):
+        return levels[wanted - 1]
+    hint = near_miss(label(wanted), levels)
+    raise DataError(f"{name} asks for the level {wanted!r}, but the levels are {listed(levels)}.{hint}")
+
+
+def lookalike_note(name: str, levels: Sequence[str]) -> str | None:
+    """Describe levels that differ only in case or spaces, if there are any."""
+    groups: dict[str, list[str]] = {}
+    for level in levels:
+        groups.setdefault("".join(unicodedata.normalize("NFC", level).casefold().split()), []).append(level)
+    alike = [level for group in groups.values() if len(group) > 1 for level in group]
+    if not alike:
+        return None
+    return f"{name} has levels that differ only in case or spaces: {listed(alike)}. They were kept apart."
