@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from gamformula.arrays import Array
-from gamformula.errors import GamError
 from gamformula.families.compound_poisson import CompoundPoisson, saturated_log_density
 from gamformula.families.distributions import Distribution
 from gamformula.families.exponential import PowerVarianceFamily
@@ -73,7 +72,7 @@ class Tweedie(ExtendedFamily, TweedieFamily):
 class FixedTweedie(TweedieFamily):
     """mgcv's `Tweedie`: an ordinary exponential family, because the power is known."""
 
-    p: float = np.nan
+    p: float = 1.0  # mgcv's default, which it also refuses
     link: Link = field(default=LOG, kw_only=True)
 
     name = "Tweedie"
@@ -81,9 +80,8 @@ class FixedTweedie(TweedieFamily):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.p is np.nan:
-            raise GamError('Tweedie() needs a power, as in "Tweedie(1.5)". To estimate the power, use "tw".')
-        require_between(self, "p", self.p, 1, 2, 'For p=1 use "quasipoisson", and for p=2 use "Gamma(link=log)".')
+        advice = 'To estimate it use "tw"; for p=1 use "quasipoisson", and for p=2 "Gamma(link=log)".'
+        require_between(self, "p", self.p, 1, 2, advice)
 
     @property
     def power(self) -> float:
