@@ -29,7 +29,7 @@ def raise_to(base: Sequence[Product], power: int, budget: Budget, span: Span) ->
     products = list(base)
     for _ in range(min(power, len(base)) - 1):
         products = cross(":", base, products, budget, span)
-    return sorted(products, key=len)
+    return products
 
 
 def _all_variables(products: Sequence[Product]) -> Product:

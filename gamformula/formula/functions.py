@@ -59,11 +59,12 @@ _SUMMARY = Function(options={"na.rm": Option("TRUE (missing values are always le
 
 FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(ELEMENTWISE, Function()),
-    **dict.fromkeys(("I", "as.numeric", "as.integer", "as.character", "is.na", "center"), Function()),
+    **dict.fromkeys(("I", "as.numeric", "as.integer", "as.character", "as.factor", "is.na", "center"), Function()),
     **dict.fromkeys(("mean", "median", "sd", "var", "min", "max"), _SUMMARY),
     **dict.fromkeys(("pmin", "pmax", "cbind"), Function(None)),
     "log": Function(options={"base": Option("a positive number", lambda value: _is_finite(value) and value > 0)}),
     "round": Function(options={"digits": _whole(-15, 15)}),
+    "np.round": Function(options={"decimals": _whole(-15, 15)}),
     "atan2": Function(("y", "x")),
     "np.power": Function(("x1", "x2")),
     "np.clip": Function(("a", "a_min", "a_max")),
@@ -94,14 +95,13 @@ FUNCTIONS: dict[str, Function] = {
 ALIASES = {
     **{f"np.{name}": name for name in ELEMENTWISE if name not in ("ceiling", "plogis", "qlogis") and "." not in name},
     **{f"np.arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
-    **{f"np.{name}": name for name in ("round", "mean", "median", "min", "max")},
+    **{f"np.{name}": name for name in ("mean", "median", "min", "max")},
     "np.ceil": "ceiling",
     "np.absolute": "abs",
     "np.minimum": "pmin",
     "np.maximum": "pmax",
     "np.where": "ifelse",
     "np.isnan": "is.na",
-    "as.factor": "factor",
     "as.ordered": "ordered",
     "as.double": "as.numeric",
 }

@@ -10,10 +10,10 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.errors import DataError
 from gamformula.formula import Formula, ParametricTerm
+from gamformula.frame.limits import MAX_COEFFICIENTS, too_many_coefficients
 from gamformula.frame.recipe import Recipe
 from gamformula.frame.variables import Kind
 
-MAX_COEFFICIENTS = 10_000
 # R's limit too: beyond it the polynomials cannot be computed accurately.
 _MAX_ORDERED_LEVELS = 95
 
@@ -76,10 +76,7 @@ def _check_size(terms: list[ParametricTerm], contrasted: list[set[str]], kinds: 
         coefficients += columns
         entries += columns * math.prod(widths.values())
         if coefficients > MAX_COEFFICIENTS or entries > MAX_COEFFICIENTS * (MAX_COEFFICIENTS + 1):
-            raise DataError(
-                f"{term.label} has {math.prod(widths.values()):,} levels or columns, which takes the model past "
-                f'the limit of {MAX_COEFFICIENTS:,} coefficients. Merge levels, or use s(g, bs="re").'
-            )
+            raise too_many_coefficients(term.label, math.prod(widths.values()))
 
 
 def _code(term: ParametricTerm, keys: list[str], contrasted: set[str], kinds: dict[str, Kind]) -> TermCoding:

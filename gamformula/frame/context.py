@@ -1,10 +1,12 @@
 """Call the user's own functions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from gamformula.arrays import Array
 from gamformula.errors import DataError
 from gamformula.formula.terms import Constant, ContextCall
 from gamformula.frame.dtypes import read_vector
@@ -16,13 +18,38 @@ from gamformula.frame.vectors import Vector
 def call_context(
     call: ContextCall, function: Callable[..., Any], operands: Sequence[Vector | Constant], n_rows: int, memory: Memory
 ) -> Vector:
-    result = _call(call, function, operands, n_rows)
-    if memory.is_fitting and n_rows > 3 and not _is_rowwise(call, function, operands, result):
+    """Call the function on the rows where its inputs are present: np.where(x > 0, 1, 0) would hide a missing x."""
+    present = np.ones(n_rows, dtype=bool)
+    for operand in operands:
+        if isinstance(operand, Vector):
+            present &= ~operand.missing()
+    count = int(present.sum())
+    if not count:
+        if memory.is_fitting:
+            raise DataError(f"No rows are left: an input of {call.text} is missing in every row.")
+        type, zone, shape = memory.states[call.text]
+        return _spread(Vector(type, np.empty((0, *shape)), zone=zone), present)
+    operands = _take(operands, present)
+    result = _call(call, function, operands, count)
+    if memory.is_fitting:
+        memory.states[call.text] = result.type, result.zone, result.values.shape[1:]
+    if memory.is_fitting and count > 3 and not _is_rowwise(call, function, operands, result):
         memory.notes.append(
             f"{call.text} depends on the other rows, so predictions will depend on which rows are passed together. "
             "Compute it as a column, or use scale(), mean() or sd(), which remember the rows fitted."
         )
-    return result
+    return result if count == n_rows else _spread(result, present)
+
+
+def _take(operands: Sequence[Vector | Constant], rows: Array | slice) -> list[Vector | Constant]:
+    return [each if isinstance(each, Constant) else each.take(rows) for each in operands]
+
+
+def _spread(vector: Vector, present: Array) -> Vector:
+    """Put the values back among all the rows, with the others missing."""
+    values = np.full((len(present), *vector.values.shape[1:]), np.int32(-1) if vector.has_levels else np.nan)
+    values[present] = vector.values
+    return replace(vector, values=values, exact=None)
 
 
 def _call(
@@ -54,8 +81,7 @@ def _as_argument(operand: Vector | Constant) -> Any:
         return operand.per_level(operand.levels, None, object)
     if operand.is_time:
         return restore_times(operand.values, operand.type, operand.zone)
-    is_complete_logical = operand.type == "logical" and not operand.missing().any()
-    return operand.values.astype(bool if is_complete_logical else np.float64)
+    return operand.values.astype(bool if operand.type == "logical" else np.float64)
 
 
 def _is_rowwise(
@@ -65,9 +91,8 @@ def _is_rowwise(
     half = len(whole.values) // 2
     for rows in (slice(half), slice(half, None)):
         expected = whole.take(rows)
-        some = [each if isinstance(each, Constant) else each.take(rows) for each in operands]
         try:
-            found = _call(call, function, some, len(expected.values))
+            found = _call(call, function, _take(operands, rows), len(expected.values))
         except DataError:
             return False
         if not _are_equal(found, expected):

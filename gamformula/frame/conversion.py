@@ -1,9 +1,11 @@
 """Convert vectors to the type that a role, or the earlier fit, calls for."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gamformula.errors import DataError
-from gamformula.frame.levels import LOGICAL_LEVELS, require_levels
+from gamformula.frame.levels import LOGICAL_LEVELS, as_factor, require_levels
 from gamformula.frame.text import as_numbers
 from gamformula.frame.vectors import Vector
 
@@ -13,38 +15,38 @@ _DESCRIPTIONS = {
     "text": "text",
     "factor": "categories",
     "date": "dates without a time zone",
-    "zoned date": "dates with a time zone",
     "duration": "durations",
 }
-
-
-def column_type(vector: Vector) -> str:
-    return "zoned date" if vector.zone else vector.type
 
 
 def numeric_vector(vector: Vector, name: str) -> Vector:
     return vector if vector.type == "number" or vector.is_time else Vector("number", as_numbers(vector, name))
 
 
-def as_fitted(vector: Vector, fitted: str, name: str) -> Vector:
-    """Give a new column the type that it had at fitting, where that is safe."""
-    found = column_type(vector)
-    if found == fitted or (vector.has_levels and fitted in ("text", "factor")):
+def as_fitted(vector: Vector, type: str, zone: str | None, name: str) -> Vector:
+    """Give a new column the type and time zone that it had at fitting, where that is safe."""
+    was_labelled = type in ("text", "factor")
+    if vector.type == type and (vector.zone is None) == (zone is None):
+        return vector if vector.zone == zone else replace(vector, zone=zone)
+    if vector.has_levels and was_labelled:
         return vector
     if vector.missing().all():  # a column of None or NaN has no type of its own
-        if fitted in ("text", "factor"):
-            return Vector(fitted, np.full(len(vector.values), -1, dtype=np.int32))
-        zone = "UTC" if fitted == "zoned date" else None
-        return Vector(fitted.removeprefix("zoned "), np.full(len(vector.values), np.nan), zone=zone)
-    if fitted == "number" and not vector.is_time:
+        size = len(vector.values)
+        return Vector(type, np.full(size, -1, dtype=np.int32) if was_labelled else np.full(size, np.nan), zone=zone)
+    if type == "number" and not vector.is_time:
         return numeric_vector(vector, name)
-    if fitted == "logical" and vector.has_levels:
+    if type == "logical" and vector.has_levels:
         codes = require_levels(vector, LOGICAL_LEVELS, name).values
         return Vector("logical", np.where(codes < 0, np.nan, codes))
-    if fitted == "logical" and found == "number" and np.isin(vector.values[~vector.missing()], (0, 1)).all():
+    if type == "logical" and vector.type == "number" and np.isin(vector.values[~vector.missing()], (0, 1)).all():
         return Vector("logical", vector.values)
-    if fitted == "factor" or (fitted == "text" and found == "number"):
-        return vector  # categories may be numbers or dates, and are matched by label later
-    raise DataError(
-        f"{name} held {_DESCRIPTIONS[fitted]} at fitting, but now holds {_DESCRIPTIONS[found]}. Convert it to match."
-    )
+    if was_labelled and vector.type == "number":
+        return vector
+    if type == "factor":  # categories may be dates or truth values, which are matched by label
+        return as_factor(vector, name)
+    before, now = _describe(type, zone), _describe(vector.type, vector.zone)
+    raise DataError(f"{name} held {before} at fitting, but now holds {now}. Convert it to match.")
+
+
+def _describe(type: str, zone: str | None) -> str:
+    return "dates with a time zone" if zone else _DESCRIPTIONS[type]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from gamformula.arrays import Array
 from gamformula.errors import DataError
-from gamformula.frame.levels import label, with_levels
+from gamformula.frame.levels import label, merge_repeats
 from gamformula.frame.times import read_date_objects, read_dates, read_durations
 from gamformula.frame.vectors import Vector
 
@@ -21,6 +21,8 @@ def read_vector(values: Any, name: str) -> Vector:
     """Read a pandas Series or anything else one-dimensional. Clean float64 is not copied."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
         return _from_numpy(values)
+    if isinstance(values, list) and all(type(each) is float for each in values):
+        return _from_numpy(np.array(values))
     series = values if isinstance(values, pd.Series) else _as_series(values, name)
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
@@ -69,8 +71,7 @@ def _from_nullable(series: pd.Series) -> Vector:
 
 def _from_codes(type: str, codes: Array, distinct: Any, ordered: bool = False) -> Vector:
     labels = tuple(each if isinstance(each, str) else label(each) for each in distinct.tolist())
-    # Distinct values can share a label, as 1 and "1" do.
-    return with_levels(Vector(type, codes.astype(np.int32), labels, ordered), labels)
+    return merge_repeats(Vector(type, codes.astype(np.int32), labels, ordered))
 
 
 def _from_objects(series: pd.Series, name: str) -> Vector:

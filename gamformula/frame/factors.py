@@ -10,7 +10,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.errors import DataError
-from gamformula.frame.levels import as_factor, find_level, label, require_levels, with_levels
+from gamformula.frame.levels import as_factor, find_level, label, merge_repeats, require_levels, with_levels
 from gamformula.frame.step import Step
 from gamformula.frame.vectors import Vector
 
@@ -21,6 +21,8 @@ def factor(step: Step) -> Vector:
         vector = with_levels(vector, map(label, step.vector("levels")))
     elif "labels" in step.options:
         vector = require_levels(vector, step.learn(lambda: tuple(vector.present_levels())), step.names[0])
+    elif step.operands[0].type in ("factor", "logical"):  # the others have no unused levels
+        vector = with_levels(vector, vector.present_levels())
     if "labels" in step.options:
         vector = _relabel(vector, step)
     return replace(vector, ordered=step.options.get("ordered", vector.ordered))
@@ -116,4 +118,4 @@ def _relabel(vector: Vector, step: Step) -> Vector:
     labels = tuple(map(label, step.vector("labels")))
     if len(labels) != len(vector.levels):
         raise DataError(f"{step.text} has {len(labels)} labels for {len(vector.levels)} levels.")
-    return with_levels(replace(vector, levels=labels), labels)
+    return merge_repeats(replace(vector, levels=labels))

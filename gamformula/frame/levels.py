@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -23,13 +22,10 @@ _LISTED = 8
 
 def label(value: object) -> str:
     """Name a level as R would: 1 rather than 1.0, and 15 significant digits."""
-    if isinstance(value, bool | np.bool_):
-        return str(value)
-    if isinstance(value, Integral):
-        return str(int(value))
-    if isinstance(value, float | np.floating):
-        number = float(str(value))  # through text, so that a float32 0.1 is 0.1
-        return str(int(number)) if number.is_integer() and abs(number) < 1e19 else f"{number:.15g}"
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e19 else f"{value:.15g}"
+    if isinstance(value, np.floating):
+        return label(float(str(value)))  # through text, so that a float32 0.1 is 0.1
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
@@ -58,6 +54,11 @@ def alphabetical(levels: Iterable[str]) -> list[str]:
     return sorted(levels, key=_collation_key)
 
 
+def merge_repeats(vector: Vector) -> Vector:
+    """Merge levels of the same name, which distinct values can have: 1 and "1", or 0.3 and 0.1 + 0.2."""
+    return vector if len(set(vector.levels)) == len(vector.levels) else with_levels(vector, vector.levels)
+
+
 def as_factor(vector: Vector, name: str) -> Vector:
     """Treat every distinct value as a level."""
     if vector.type == "factor":
@@ -75,8 +76,7 @@ def as_factor(vector: Vector, name: str) -> Vector:
     )
     if vector.is_time:
         distinct = restore_times(distinct, vector.type, vector.zone)
-    labels = tuple(map(label, distinct))
-    return with_levels(Vector("factor", codes, labels), labels)
+    return merge_repeats(Vector("factor", codes, tuple(map(label, distinct))))
 
 
 def match_levels(vector: Vector, levels: tuple[str, ...], name: str) -> tuple[Vector, list[str]]:

@@ -1,6 +1,7 @@
 """Arithmetic, comparison and logic on columns. Missing values carry through, as in R."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gamformula.errors import DataError, near_miss
 from gamformula.formula.maths import ARITHMETIC
 from gamformula.frame.levels import label, listed, require_levels, with_levels
 from gamformula.frame.step import Step
-from gamformula.frame.text import as_numbers, is_number
+from gamformula.frame.text import is_number
 from gamformula.frame.times import parse_dates
 from gamformula.frame.vectors import Vector
 
@@ -87,7 +88,8 @@ def _comparable(symbol: str, step: Step) -> tuple[Array, Array]:
         left = parse_dates(left, step.text, zone=right.zone)
     _check_zones(left, right, step)
     if left.is_time or right.is_time:
-        return as_numbers(left, step.names[0]), as_numbers(right, step.names[1])
+        step = replace(step, operands=[left, right])
+        return step.numbers(0), step.numbers(1)
     if symbol in ("==", "!="):
         if left.has_levels and right.has_levels:
             return _positions_by_name(left, right, step)

@@ -11,9 +11,9 @@ from gamformula.arrays import Array
 from gamformula.errors import DataError, FormulaError, GamError
 from gamformula.formula import Expression, Formula
 from gamformula.formula.terms import ContextCall, walk
-from gamformula.frame.conversion import column_type
 from gamformula.frame.evaluation import Evaluator
 from gamformula.frame.inputs import Variable, columns_of, read_numbers, read_offsets, total
+from gamformula.frame.limits import check_basis_sizes
 from gamformula.frame.recipe import Recipe
 from gamformula.frame.roles import Roles
 from gamformula.frame.screening import Screening, count_rows, locate, screen
@@ -70,6 +70,7 @@ def read_frame(
     roles = Roles(formula, numeric, open_levels, memory.notes)
     predictors = [*roles.expressions.values(), *formula.offsets]
     whole = read_table(data, columns_of([response, *predictors], weights, offset))
+    check_basis_sizes([response, *predictors], len(whole.index))
     given_weights = read_numbers(weights, "weights", whole)
     weighted = _weighted_rows(given_weights, whole)
     table = whole if weighted is None else whole.take(weighted)
@@ -88,7 +89,7 @@ def read_frame(
     recipe = Recipe(
         expressions=roles.expressions,
         kinds={key: kind for key, (_, kind) in finished.items()},
-        column_types={name: column_type(table.columns[name]) for name in columns_of(predictors)},
+        column_types={name: (table.columns[name].type, table.columns[name].zone) for name in columns_of(predictors)},
         states=memory.states,
         offsets=formula.offsets,
         offset_argument=offset if offset is None or isinstance(offset, str) else True,

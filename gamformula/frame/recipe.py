@@ -44,7 +44,7 @@ class Recipe:
 
     expressions: dict[str, Expression]
     kinds: dict[str, Kind]
-    column_types: dict[str, str]
+    column_types: dict[str, tuple[str, str | None]]  # with the time zone
     states: dict[str, Any]
     offsets: tuple[Expression, ...]
     offset_argument: str | bool | None
@@ -89,7 +89,7 @@ class Recipe:
     def _read(self, data: Any, names: list[str]) -> Table:
         table = read_table(data, names)
         for name in self.column_types.keys() & names:
-            table.columns[name] = as_fitted(table.columns[name], self.column_types[name], name)
+            table.columns[name] = as_fitted(table.columns[name], *self.column_types[name], name)
         return table
 
     def _conform(self, key: str, vector: Vector) -> Vector:

@@ -9,6 +9,7 @@ from gamformula.formula import Expression, Formula, ParametricTerm
 from gamformula.formula.terms import Column
 from gamformula.frame.conversion import numeric_vector
 from gamformula.frame.levels import as_factor, lookalike_note, with_levels
+from gamformula.frame.limits import MAX_COEFFICIENTS, too_many_coefficients
 from gamformula.frame.text import check_text_as_factor, mostly_numbers
 from gamformula.frame.variables import Factor, Kind, Numeric
 from gamformula.frame.vectors import Vector
@@ -78,8 +79,11 @@ class Roles:
         expression = self.expressions.get(key)
         if vector.type == "text" and expression is not None and isinstance(expression.node, Column):
             self._note(check_text_as_factor(vector, expression.source, is_identifier=key in self.random))
-        factor = as_factor(vector, key)
-        factor = with_levels(factor, factor.present_levels())
+        factor = vector if vector.has_levels else as_factor(vector, key)
+        present = factor.present_levels()
+        if key in self.as_given and len(present) > MAX_COEFFICIENTS:
+            raise too_many_coefficients(key, len(present))
+        factor = as_factor(with_levels(factor, present), key)
         self._note(lookalike_note(key, factor.levels))
         return Factor(np.ascontiguousarray(factor.values, dtype=np.int32), factor.levels, factor.ordered)
 

@@ -23,6 +23,7 @@ _MISSING_MARKERS = {"", "na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "mis
 
 # Doses and ratings are often a few numbers in text, and are fair as factors; measurements have more values.
 _FEW_LEVELS = 10
+_INSPECTED_LEVELS = 20_000
 
 
 def is_number(level: str) -> bool:
@@ -49,7 +50,8 @@ def as_numbers(vector: Vector, name: str) -> Array:
 
 def check_text_as_factor(vector: Vector, name: str, is_identifier: bool) -> str | None:
     """Refuse text that is really numbers or dates. Return a note where it could be either."""
-    levels = vector.present_levels()
+    present = vector.present_levels()
+    levels = present[:_INSPECTED_LEVELS]
     numbers = list(filter(_looks_like_number, levels))
     dates = [level for level in levels if _DATE.fullmatch(level)]
     has_fractions = any(map(_FRACTION.search, numbers))
@@ -63,7 +65,7 @@ def check_text_as_factor(vector: Vector, name: str, is_identifier: bool) -> str 
     if is_many or (has_no_words and len(numbers) >= 2 and (markers or (has_fractions and len(numbers) > 2))):
         problem = _diagnosis(levels, name) if plain < len(levels) else f"it holds numbers. Use lin({name}) for a slope."
         raise DataError(
-            f"{name} is text, and would become a factor of {len(levels)} levels, but {problem} "
+            f"{name} is text, and would become a factor of {len(present):,} levels, but {problem} "
             f"If a factor is what you want, write factor({name})."
         )
     if plain == len(levels) > 2:

@@ -39,6 +39,15 @@ def _log(step: Step) -> Vector:
     return Vector("number", values / np.log(step.options["base"]) if "base" in step.options else values)
 
 
+def _round(step: Step) -> Vector:
+    """As in R, take the nearer neighbour as stored (0.15 gives 0.1), and the even one in a tie."""
+    values, power = step.numbers(), 10.0 ** step.options.get("digits", 0)
+    below = np.floor(values * power)
+    down, up = below / power, np.ceil(values * power) / power
+    is_down = (values - down < up - values) | ((values - down == up - values) & (below % 2 == 0))
+    return Vector("number", np.where(is_down, down, up))
+
+
 def _summary(function: Callable[[Array], float], step: Step) -> Vector:
     """The summary of the rows fitted, so that I(x - mean(x)) means the same thing at prediction."""
     values, operand = step.numbers(), step.operands[0]
@@ -110,7 +119,8 @@ TRANSFORMS: dict[str, Callable[[Step], Vector]] = {
     **{name: partial(_summary, function) for name, function in _SUMMARIES.items()},
     "I": lambda step: step.operands[0],
     "log": _log,
-    "round": lambda step: Vector("number", np.round(step.numbers(), step.options.get("digits", 0))),
+    "round": _round,
+    "np.round": lambda step: Vector("number", np.round(step.numbers(), step.options.get("decimals", 0))),
     "atan2": partial(_apply, np.arctan2),
     "np.power": partial(_apply, ARITHMETIC["^"]),
     "np.clip": partial(_apply, np.clip),
@@ -126,6 +136,7 @@ TRANSFORMS: dict[str, Callable[[Step], Vector]] = {
     "as.character": _as_character,
     "as.Date": _as_date,
     "factor": factors.factor,
+    "as.factor": lambda step: as_factor(step.operands[0], step.names[0]),
     "ordered": factors.ordered,
     "relevel": factors.relevel,
     "C": factors.with_contrast,
