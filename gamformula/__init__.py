@@ -1,1 +1,33 @@
 """Additive models from R-style formulas."""
+
+from gamformula import datasets, families
+from gamformula.errors import (
+    ConvergenceWarning,
+    DataError,
+    DataWarning,
+    ExtrapolationWarning,
+    FormulaError,
+    GamError,
+    GamWarning,
+)
+from gamformula.model import Gam, gam
+from gamformula.reading import parse
+from gamformula.results import GamResults
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "DataError",
+    "DataWarning",
+    "ExtrapolationWarning",
+    "FormulaError",
+    "Gam",
+    "GamError",
+    "GamResults",
+    "GamWarning",
+    "datasets",
+    "families",
+    "gam",
+    "parse",
+]

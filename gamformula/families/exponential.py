@@ -24,6 +24,9 @@ class ExponentialFamily(Family):
         residual, variance = y - mu, self.variance(mu)
         return (1 + residual * first) / variance, (residual * (second - 2 * first**2) - 2 * first) / variance
 
+    def variance_growth(self, mu: Array) -> Array | float:
+        return self._variance_ratios(mu)[0]
+
     def _information(self, mu: Array) -> Array:
         return 1 / self.variance(mu)
 

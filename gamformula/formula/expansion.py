@@ -1,6 +1,6 @@
 """Expand the right-hand side of a formula into its terms, offsets and intercept."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from gamformula.formula.crossing import Product, cross, raise_to
 from gamformula.formula.expressions import Resolver
@@ -17,7 +17,10 @@ Terms = dict[frozenset[str] | SmoothTerm, Product | SmoothTerm]
 class Expansion:
     """One walk over a right-hand side."""
 
-    def __init__(self, resolver: Resolver, response: Expression | None, right: Syntax) -> None:
+    def __init__(
+        self, resolver: Resolver, response: Expression | None, right: Syntax, reserved: Collection[str]
+    ) -> None:
+        self.reserved = reserved
         self.resolver = resolver
         self.response = response
         self.right = right
@@ -131,7 +134,7 @@ class Expansion:
             raise Fault("The . stands for the other columns of the data, so it needs the data.", node.span)
         self.resolver.budget.spend(len(columns), node.span)
         if self.dot is None:
-            taken = {name for variable in self._claimed(self.right) for name in variable.columns}
+            taken = {*self.reserved, *(name for variable in self._claimed(self.right) for name in variable.columns)}
             taken |= self.response.columns if self.response else set()
             self.dot = [self._variable(Name(node.span, name, quoted=True)) for name in columns if name not in taken]
         return self.dot

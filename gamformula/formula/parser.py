@@ -1,6 +1,6 @@
 """The way in: formula text to a Formula."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gamformula.errors import FormulaError
 from gamformula.formula.expansion import Expansion
@@ -17,11 +17,12 @@ def parse(
     signatures: Mapping[str, Signature],
     columns: Sequence[str] | None = None,
     context: Mapping[str, object] | None = None,
+    reserved: Collection[str] = (),
 ) -> Formula:
     """Parse a formula, with or without a response. It is interpreted, and never run as code.
 
     `signatures` names the smoother functions. With `columns`, names are checked and `.` is expanded.
-    `context` holds the constants and functions that the formula may name.
+    `context` holds the constants and functions that the formula may name, and `.` leaves out `reserved`.
     """
     if not isinstance(text, str):
         raise FormulaError(f'The formula must be text, such as "y ~ s(x)", not a {type(text).__name__}.')
@@ -32,6 +33,6 @@ def parse(
     resolver = Resolver(signatures, columns, context or {})
     try:
         left, right = read_sides(text)
-        return Expansion(resolver, None if left is None else resolver.expression(left), right).formula()
+        return Expansion(resolver, None if left is None else resolver.expression(left), right, reserved).formula()
     except Fault as fault:
         raise FormulaError(fault.shown_in(text)) from None

@@ -84,6 +84,8 @@ def read_frame(
     screening = screen([(response, outcome), *values, *given_weights, *offsets], table)
     counts, used = _count_missing(screening, missing, memory.notes), screening.used
     finished = {each.text: roles.finish(each.text, vector.take(used)) for each, vector in values}
+    sources = roles.add_sources(table, used)
+    finished |= {key: roles.finish(key, vector) for key, vector in sources.items()}
     checked_response = roles.response(response.text, outcome.take(used))
 
     recipe = Recipe(

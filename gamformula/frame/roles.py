@@ -1,15 +1,18 @@
 """Decide, at fitting, whether each variable is numbers or a factor."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
 
+from gamformula.arrays import Array
 from gamformula.errors import DataError
 from gamformula.formula import Expression, Formula, ParametricTerm
-from gamformula.formula.terms import Column
+from gamformula.formula.terms import Column, Transform
 from gamformula.frame.conversion import numeric_vector
 from gamformula.frame.levels import as_factor, lookalike_note, with_levels
 from gamformula.frame.limits import MAX_COEFFICIENTS, too_many_coefficients
+from gamformula.frame.tables import Table
 from gamformula.frame.text import check_text_as_factor, mostly_numbers
 from gamformula.frame.variables import Factor, Kind, Numeric
 from gamformula.frame.vectors import Vector
@@ -64,6 +67,19 @@ class Roles:
         if reference is not None and reference not in factor.levels:
             raise DataError(f"{key} asks for the level {reference!r}, which no row used has. Choose another.")
         return factor, Kind("factor", None, None, factor.levels, factor.ordered, contrast, reference, key in self.open)
+
+    def add_sources(self, table: Table, used: Array | None) -> dict[str, Vector]:
+        """Make a variable of the column under each matrix, or under several variables, to show effects along."""
+        added, uses = {}, Counter(name for each in self.expressions.values() for name in each.columns)
+        for expression in list(self.expressions.values()):
+            node, (name, *others) = expression.node, expression.columns
+            is_matrix = isinstance(node, Transform) and node.function in ("poly", "ns", "bs")
+            if (is_matrix or uses[name] > 1) and not others and name not in self.expressions:
+                vector = table.columns[name].take(used)
+                is_numeric = vector.type == "number" or vector.is_time
+                if is_numeric and vector.unusable() is None:
+                    self.expressions[name], added[name] = Expression(name, Column(name), name), vector
+        return added
 
     def response(self, key: str, vector: Vector) -> Numeric | Factor:
         if vector.type == "logical" and key not in self.numeric:

@@ -1,0 +1,58 @@
+"""What a basis is: a set of functions of which only a few are non-zero on any row."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gamformula.arrays import Array
+
+Columns = Mapping[str, Array]
+
+
+class Band(NamedTuple):
+    """A basis evaluated on some rows, as runs of adjacent non-zeros.
+
+    On row i, function `starts[r, i] + j` has the value `values[r, j, i]`.
+    """
+
+    starts: Array  # int32 (runs, rows)
+    values: Array  # float64 (runs, width, rows)
+
+    @classmethod
+    def full(cls, values: Array) -> "Band":
+        """The band of a basis without zeros, from its values as (functions, rows)."""
+        return cls(np.zeros((1, values.shape[1]), np.int32), np.ascontiguousarray(values, float)[None])
+
+    def flat(self) -> tuple[Array, Array]:
+        """The function numbers and their values, both as (non-zeros, rows)."""
+        runs, width, rows = self.values.shape
+        functions = self.starts[:, None, :] + np.arange(width, dtype=np.int32)[:, None]
+        return functions.reshape(runs * width, rows), self.values.reshape(runs * width, rows)
+
+    def dense(self, size: int) -> Array:
+        """The matrix of (rows, functions), for the few rows of a grid."""
+        functions, values = self.flat()
+        matrix = np.zeros((values.shape[1], size))
+        matrix[np.arange(len(matrix)), functions] = values
+        return matrix
+
+
+class Basis(Protocol):
+    """Frozen, and free of training rows, so that prediction replays it."""
+
+    @property
+    def size(self) -> int:
+        """The number of functions."""
+
+    def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
+        """Evaluate on `columns`. `compiled` allows a Numba kernel, and never changes the result."""
+
+
+def locate(breaks: Array, x: Array, compiled: bool) -> Array:
+    """The number of `breaks` at or below each x."""
+    if compiled:
+        from gamformula.bases import kernels
+
+        return kernels.locate(breaks, x)
+    return breaks.searchsorted(x, "right")

@@ -1,0 +1,104 @@
+"""The linear map from a model's coefficients to the coefficients of its local bases."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases.basis import Basis, Columns
+from gamformula.bases.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One block of the map, with its corner at function `row` of a named basis and coefficient `column`."""
+
+    basis: str
+    matrix: Array  # a vector stands for a diagonal matrix
+    row: int = 0
+    column: int = 0
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.column, self.column + self.matrix.shape[-1])
+
+    def moved(self, columns: int) -> "Piece":
+        return replace(self, column=self.column + columns)
+
+    def __neg__(self) -> "Piece":
+        return replace(self, matrix=-self.matrix)
+
+    def times(self, matrix: Array) -> "Piece":
+        """The piece for new coefficients, which `matrix` maps to the present ones."""
+        return replace(self, matrix=_multiply(self.matrix, matrix[self.columns]), column=0)
+
+
+class Predictor:
+    """A sum of pieces. With B the bases side by side and T the map, the model matrix is BT."""
+
+    def __init__(self, bases: Mapping[str, Basis], pieces: Iterable[Piece], n_coefficients: int) -> None:
+        self.bases, self.pieces, self.n_coefficients = bases, tuple(pieces), n_coefficients
+        *starts, self.n_functions = accumulate((basis.size for basis in bases.values()), initial=0)
+        self._starts = dict(zip(bases, starts, strict=True))
+
+    def having(self, pieces: Iterable[Piece], n_coefficients: int | None = None) -> "Predictor":
+        """The predictor of other `pieces` on the same bases."""
+        return Predictor(self.bases, pieces, self.n_coefficients if n_coefficients is None else n_coefficients)
+
+    def only(self, pieces: Iterable[Piece]) -> "Predictor":
+        """The predictor of `pieces`, on no more bases than they use."""
+        pieces = tuple(pieces)
+        return Predictor({piece.basis: self.bases[piece.basis] for piece in pieces}, pieces, self.n_coefficients)
+
+    def split(self, transform: Array) -> list[Piece]:
+        """A whole (functions, coefficients) map as one piece per basis."""
+        return [Piece(name, transform[start : start + self.bases[name].size]) for name, start in self._starts.items()]
+
+    def functions(self, piece: Piece) -> slice:
+        start = self._starts[piece.basis] + piece.row
+        return slice(start, start + len(piece.matrix))
+
+    def dense(self, pieces: Sequence[Piece]) -> Array:
+        """The (functions, coefficients) map of other `pieces` on the same bases."""
+        width = max(piece.columns.stop for piece in pieces)
+        return self.having(pieces, width).expand(np.eye(width))
+
+    def expand(self, coefficients: Array) -> Array:
+        """T times a vector or matrix."""
+        result = np.zeros((self.n_functions, *coefficients.shape[1:]))
+        for piece in self.pieces:
+            result[self.functions(piece)] += _multiply(piece.matrix, coefficients[piece.columns])
+        return result
+
+    def contract(self, sums: Array) -> Array:
+        """T' times a vector or matrix."""
+        result = np.zeros((self.n_coefficients, *sums.shape[1:]))
+        for piece in self.pieces:
+            result[piece.columns] += _multiply(piece.matrix.T, sums[self.functions(piece)])
+        return result
+
+    def expand_both(self, symmetric: Array) -> Array:
+        """TMT'."""
+        return self.expand(self.expand(symmetric).T)
+
+    def contract_both(self, gram: Array) -> Array:
+        """T'GT."""
+        return self.contract(self.contract(gram).T)
+
+    def rows(self, columns: Columns, n_rows: int) -> Rows:
+        return Rows(list(self.bases.values()), columns, n_rows)
+
+    def model_matrix(self, columns: Columns, n_rows: int) -> Array:
+        """BT itself, for grids and for users who ask for it."""
+        transform = self.expand(np.eye(self.n_coefficients))
+        matrix = np.zeros((n_rows, self.n_coefficients))
+        for name, basis in self.bases.items():
+            for functions, values in zip(*basis.evaluate(columns, n_rows).flat(), strict=True):
+                matrix += values[:, None] * transform[self._starts[name] + functions]
+        return matrix
+
+
+def _multiply(matrix: Array, other: Array) -> Array:
+    return matrix @ other if matrix.ndim == 2 else (other.T * matrix).T

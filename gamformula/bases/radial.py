@@ -1,0 +1,76 @@
+"""Radial basis functions with their polynomials: what thin-plate splines are made of."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import factorial, gamma, pi
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases.basis import Band, Columns
+
+_CELLS_AT_ONCE = 200_000  # of the points-by-knots matrix, so that it stays in cache
+
+
+@dataclass(frozen=True, eq=False)
+class Radial:
+    """Combinations of radial functions at `knots`, then the monomials of degree below `order`."""
+
+    keys: tuple[str, ...]
+    centres: Array
+    scales: Array
+    knots: Array  # (knots, variables), centred and scaled
+    combinations: Array  # (knots, functions)
+    order: int
+    power: int  # of the distance; 2 * order - variables for a thin plate
+
+    @property
+    def size(self) -> int:
+        return self.combinations.shape[1] + len(_exponents(len(self.keys), self.order))
+
+    def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
+        return Band.full(self.at(np.column_stack([columns[key] for key in self.keys])).T)
+
+    def at(self, points: Array) -> Array:
+        """The (points, functions) matrix."""
+        points = (points - self.centres) / self.scales
+        parts = np.array_split(points, 1 + len(points) * len(self.knots) // _CELLS_AT_ONCE)
+        radial = np.concatenate([radial_matrix(part, self.knots, self.power) @ self.combinations for part in parts])
+        return np.hstack([radial, monomials(points, self.order)])
+
+
+def squared_distances(points: Array, others: Array) -> Array:
+    total = (points[:, :1] - others[:, 0]) ** 2
+    for axis in range(1, points.shape[1]):
+        total += (points[:, axis, None] - others[:, axis]) ** 2
+    return total
+
+
+def radial_matrix(points: Array, knots: Array, power: int) -> Array:
+    """r^power (times log r for an even power), signed and scaled to give the bending energy (Wood 2003)."""
+    dimension, squares = points.shape[1], squared_distances(points, knots)
+    order = (power + dimension) / 2
+    if power % 2:
+        values = np.sqrt(squares)
+        factor = gamma(-power / 2) / (4**order * pi ** (dimension / 2) * gamma(order))
+    else:
+        values = np.log(squares + np.finfo(float).tiny)
+        factor = (-1) ** (power // 2 + 1) / (4**order * pi ** (dimension / 2) * gamma(order) * factorial(power // 2))
+    for _ in range(power // 2):
+        values *= squares
+    values *= factor
+    return values
+
+
+def monomials(points: Array, order: int) -> Array:
+    """The (points, monomials) matrix for degrees below `order`; the constant comes first."""
+    exponents = _exponents(points.shape[1], order)
+    matrix = np.ones((len(exponents), len(points)))
+    for monomial, powers in zip(matrix, exponents, strict=True):
+        for axis in np.repeat(np.arange(len(powers)), powers):
+            monomial *= points[:, axis]
+    return matrix.T
+
+
+def _exponents(dimension: int, order: int) -> list[tuple[int, ...]]:
+    return [powers[::-1] for powers in product(range(order), repeat=dimension) if sum(powers) < order]

@@ -1,0 +1,35 @@
+"""Tensor products of bases."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from gamformula.bases.basis import Band, Basis, Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """Every product of one function from each margin; the last margin varies fastest."""
+
+    margins: tuple[Basis, ...]
+
+    @classmethod
+    def of(cls, *margins: Basis) -> Basis:
+        return margins[0] if len(margins) == 1 else cls(margins)
+
+    @property
+    def size(self) -> int:
+        return prod(margin.size for margin in self.margins)
+
+    def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
+        band = self.margins[0].evaluate(columns, n_rows, compiled)
+        for margin in self.margins[1:]:
+            functions, values = band.flat()
+            inner = margin.evaluate(columns, n_rows, compiled)
+            runs, width = len(functions) * len(inner.starts), inner.values.shape[1]
+            band = Band(
+                (functions[:, None] * np.int32(margin.size) + inner.starts).reshape(runs, n_rows),
+                (values[:, None, None] * inner.values).reshape(runs, width, n_rows),
+            )
+        return band

@@ -1,0 +1,8 @@
+"""Terms to one identifiable set of coefficients, with their penalties and rules."""
+
+from gamformula.design.assembly import Blueprint
+from gamformula.design.layout import Design, LocalBlock, PenalisedBlock, Term
+from gamformula.design.parametric import Parametric
+from gamformula.design.planning import Smooth, plan_smooths
+
+__all__ = ["Blueprint", "Design", "LocalBlock", "Parametric", "PenalisedBlock", "Smooth", "Term", "plan_smooths"]

@@ -1,0 +1,98 @@
+"""Where each term's coefficients lie, and what the engine needs to set them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Piece, Predictor
+from gamformula.smoothers import Local, Penalised
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A parametric term or a smooth; a smooth with a factor `by` is one of these per level."""
+
+    label: str
+    source: str  # the label of the formula's term
+    kind: str  # "parametric", "smooth" or "random"
+    keys: tuple[str, ...]
+    pieces: tuple[Piece, ...]  # its centred contribution to the linear predictor
+    coefficients: Array  # positions among the model's for a smooth, among the named ones for a parametric term
+    smoother: str = ""
+    by: str | None = None
+    level: int | None = None
+    aliased: bool = False
+    cyclic: tuple[str, ...] = ()
+    centred: bool = True
+    lower_keys: tuple[str, ...] = ()  # the variables of the lower-order terms that it leaves out
+
+    @property
+    def all_keys(self) -> tuple[str, ...]:
+        """Every variable that it reads."""
+        return tuple(dict.fromkeys([*self.keys, *filter(None, [self.by]), *self.lower_keys]))
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedBlock:
+    spec: Penalised
+    coefficients: slice
+    parameters: slice  # among the model's smoothing parameters
+    centred: bool
+
+
+@dataclass(frozen=True, eq=False)
+class LocalBlock:
+    """A local smoother's own coefficients, followed by those that take lower-order terms back out of its fit."""
+
+    spec: Local
+    coefficients: slice
+    sites: str  # the column that holds each row's site
+    multiplier: str | None  # the column of a numeric `by`
+    means: Array | None
+    left_out: Array  # (functions, polynomials) that other terms fit
+    overlap: Array  # (lower-order functions, functions)
+
+    def rule(self, width: float, site_weights: Array, gram: Array) -> Array:
+        """The matrix that takes the block's weighted sums of a partial residual to its coefficients."""
+        size = self.overlap.shape[1]
+        own = gram[:size, :size]
+        rule = self.spec.rule.matrix(width, site_weights, own)
+        if self.left_out.size:
+            sums = self.left_out.T @ own
+            rule -= self.left_out @ (np.linalg.pinv(sums @ self.left_out, 1e-12, True) @ sums @ rule)
+        if self.means is not None:
+            rule -= self.means @ rule
+        if not len(self.overlap):
+            return rule
+        return np.pad(np.vstack([rule, -self.overlap @ rule]), [(0, 0), (0, len(self.overlap))])
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The parametric coefficients come first, then the penalised ones, then the local smoothers'."""
+
+    predictor: Predictor
+    terms: tuple[Term, ...]  # in formula order
+    names: tuple[str, ...]  # of the parametric coefficients
+    naming: Array  # (names, leading coefficients): the named ones from the orthogonal ones fitted; NaN if aliased
+    constant: Array | None  # the coefficients of the function 1, if the model can express it
+    penalised: tuple[PenalisedBlock, ...]
+    local: tuple[LocalBlock, ...]
+    blocks: dict[str, tuple[PenalisedBlock | LocalBlock, ...]]  # by label
+    shapes: dict[str, Piece]  # by label: the constant and the lines of each smooth, in its basis
+    notes: tuple[str, ...]
+
+    @property
+    def joint(self) -> slice:
+        """The parametric and penalised coefficients, which are solved for together."""
+        return slice(0, self.local[0].coefficients.start if self.local else self.predictor.n_coefficients)
+
+    @cached_property
+    def penalties(self) -> Array:
+        """(joint coefficients, smoothing parameters): the diagonal of each penalty."""
+        penalties = np.zeros((self.joint.stop, sum(block.spec.penalties.shape[1] for block in self.penalised)))
+        for block in self.penalised:
+            penalties[block.coefficients, block.parameters] = block.spec.penalties
+        return penalties

@@ -1,0 +1,66 @@
+"""The rule for overlapping terms: a surface leaves to lower-order terms whatever those can express."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Piece, Predictor
+from gamformula.design.parametric import ONE, Parametric
+from gamformula.design.planning import Smooth
+from gamformula.formula import ParametricTerm, SmoothTerm
+from gamformula.smoothers import Block, Local
+
+
+def columns_read(term: SmoothTerm | ParametricTerm) -> frozenset[str]:
+    return frozenset().union(*(variable.columns for variable in term.variables))
+
+
+def lower_order_functions(
+    smooth: Smooth,
+    others: Sequence[tuple[Smooth, Sequence[Block]]],
+    parametric: Parametric,
+    layout: Predictor,
+    gram: Array,
+) -> tuple[list[Piece], tuple[str, ...]]:
+    """An orthonormal basis, over the rows, of what `smooth` must leave to other terms, and the variables it reads."""
+    if len(smooth.keys) < 2 or not smooth.plan.overlaps or smooth.plan.constant is None:
+        return [], ()
+    # Each function projected out adds its sampling noise to the surface, so few rows get few functions.
+    count = int(np.clip(gram[0, 0] ** (1 / 3), 4, 12))
+    columns = columns_read(smooth.term)
+    groups, keys = [], []
+    for other, blocks in others:
+        if _is_below(other, smooth):
+            groups += [
+                [Piece(other.basis_name, _smoothest(block, count, len(other.keys)), other.row)] for block in blocks
+            ]
+            keys += other.keys
+    for coding, own in zip(parametric.codings, parametric.pieces, strict=True):
+        if smooth.term.by is None and columns_read(coding.term) <= columns:
+            groups.append([piece.moved(-piece.column) for piece in own if piece.basis != ONE])
+            keys += coding.factors + coding.numerics
+    if not groups:
+        return [], ()
+    groups.append([Piece(smooth.basis_name, smooth.plan.constant[:, None], smooth.row)])
+    pieces, width = [], 0
+    for group in groups:
+        pieces += [piece.moved(width) for piece in group]
+        width += group[0].matrix.shape[1]
+    products = layout.having(pieces, width).contract_both(gram)
+    scales = np.maximum(np.diag(products), np.finfo(float).tiny) ** -0.5
+    values, vectors = np.linalg.eigh(products * scales * scales[:, None])
+    kept = values > 1e-9
+    return [piece.times(scales[:, None] * vectors[:, kept] / np.sqrt(values[kept])) for piece in pieces], tuple(keys)
+
+
+def _is_below(other: Smooth, smooth: Smooth) -> bool:
+    same_by = (other.term.by, other.level) == (smooth.term.by, smooth.level)
+    smaller = len(other.keys) < len(smooth.keys) and columns_read(other.term) <= columns_read(smooth.term)
+    return same_by and smaller and not other.plan.random
+
+
+def _smoothest(block: Block, count: int, dimension: int) -> Array:
+    if isinstance(block, Local):
+        return block.flexible(count)
+    return block.transform[:, : count if dimension == 1 else count**2 // 3]

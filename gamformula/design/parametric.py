@@ -1,0 +1,95 @@
+"""The parametric terms, fitted through orthogonal coefficients so that timestamps cost no precision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis, Constant, Indicator, Piece, Predictor, Products, Tensor
+from gamformula.design.aliasing import gram_root, independent
+from gamformula.design.layout import Term
+from gamformula.frame import TermCoding
+from gamformula.smoothers import Sample
+
+ONE = "~1"  # the name of the constant basis, which every model has, with or without an intercept
+
+
+@dataclass(frozen=True, eq=False)
+class ParametricPart:
+    pieces: list[Piece]
+    naming: Array
+    constant: Array | None
+    terms: list[Term]
+    notes: list[str]
+
+    @property
+    def size(self) -> int:
+        return self.naming.shape[1]
+
+
+class Parametric:
+    """The bases of the parametric terms, and each term's columns as pieces on the named coefficients."""
+
+    def __init__(self, codings: Sequence[TermCoding], intercept: bool, sample: Sample) -> None:
+        self.codings = codings
+        self.bases: dict[str, Basis] = {ONE: Constant()}
+        self.names = ["Intercept"] * intercept
+        self._intercept = [Piece(ONE, np.ones((1, 1)))] * intercept
+        self.pieces = [self._add(coding, sample) for coding in codings]
+
+    def _add(self, coding: TermCoding, sample: Sample) -> list[Piece]:
+        column, matrix = len(self.names), coding.matrix
+        self.names += coding.names
+        cells = [Indicator(key, len(sample.levels[key])) for key in coding.factors]
+        cells_name = f"~cells {coding.factors}" if cells else ONE
+        if cells:
+            self.bases[cells_name] = Tensor.of(*cells)
+        if not coding.numerics:
+            return [Piece(cells_name, matrix, 0, column)]
+        name, products = f"~products {coding.term.label}", Products.standardised(coding.numerics, sample.columns)
+        self.bases[name] = Tensor.of(*cells, products)
+        by_cell = matrix.reshape(-1, products.size, matrix.shape[1])
+        scaled = (by_cell * products.scales[:, None]).reshape(matrix.shape)
+        return [Piece(name, scaled, 0, column), Piece(cells_name, products.centres @ by_cell, 0, column)]
+
+    def orthogonalised(self, gram: Array) -> ParametricPart:
+        """`gram` is B'B for the model's bases, which begin with these."""
+        pieces = [*self._intercept, *(piece for pieces in self.pieces for piece in pieces)]
+        named = Predictor(self.bases, pieces, len(self.names))
+        gram = gram[: named.n_functions, : named.n_functions]
+        root = gram_root(gram / gram[0, 0])
+        columns = named.contract(root.T).T
+        kept = independent(columns, 1e-11 * np.linalg.norm(columns, axis=0))
+        orthogonal, triangle = np.linalg.qr(columns[:, kept])
+        naming = np.zeros((len(kept), len(triangle)))
+        naming[kept] = linalg.solve_triangular(triangle, np.eye(len(triangle)))
+        transform = named.expand(naming)
+        constant = orthogonal.T @ root[:, 0]
+        spans_constant = np.linalg.norm(root[:, 0] - orthogonal @ constant) < 1e-9
+        terms = [
+            self._term(*term, named, naming, gram[0] / gram[0, 0])
+            for term in zip(self.codings, self.pieces, strict=True)
+        ]
+        return ParametricPart(
+            named.split(transform),
+            np.where(kept[:, None], naming, np.nan),
+            constant if spans_constant else None,
+            [replace(term, aliased=not kept[term.coefficients].any()) for term in terms],
+            _aliasing_notes([name for name, used in zip(self.names, kept, strict=True) if not used]),
+        )
+
+    def _term(self, coding: TermCoding, pieces: list[Piece], named: Predictor, naming: Array, means: Array) -> Term:
+        own = [piece.times(naming) for piece in pieces if piece.basis != ONE]
+        mean = sum(means[named.functions(piece)] @ piece.matrix for piece in own)
+        centred = (*own, Piece(ONE, -np.atleast_2d(mean)))
+        label, keys = coding.term.label, tuple(variable.text for variable in coding.term.variables)
+        return Term(label, label, "parametric", keys, centred, pieces[0].column + np.arange(len(coding.names)))
+
+
+def _aliasing_notes(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+    return [f"{listed} cannot be estimated: constant, or a combination of the terms before it."]

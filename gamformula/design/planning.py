@@ -1,0 +1,96 @@
+"""Ask each smooth term's smoother for its plan, and apply `by`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis, Constant, Indicator, Level, Products, Tensor
+from gamformula.dialects import Dialect
+from gamformula.formula import SmoothTerm
+from gamformula.frame import Kind
+from gamformula.smoothers import Plan, Request, Sample, Smoother
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """One function to fit: a term, or one level of a term with a factor `by`."""
+
+    label: str
+    term: SmoothTerm
+    keys: tuple[str, ...]
+    plan: Plan
+    basis_name: str
+    basis: Basis  # the plan's times `by`; levels may share it
+    row: int = 0  # where the plan's functions start in it
+    level: int | None = None
+    multiplier: str | None = None  # a numeric `by`
+    rows: Array | None = None  # those that the plan saw, if not all
+    notes: tuple[str, ...] = ()
+
+    @property
+    def centred(self) -> bool:
+        return self.multiplier is None and self.plan.constant is not None
+
+
+def plan_smooths(
+    term: SmoothTerm,
+    smoother: Smoother,
+    sample: Sample,
+    kinds: Mapping[str, Kind],
+    dialect: Dialect,
+    n_terms: int,
+    growth: int,
+) -> list[Smooth]:
+    by = None if term.by is None else term.by.text
+    levels = () if by is None else kinds[by].levels
+    budget = max(3, sample.n_rows // max(len(levels), 1) // (n_terms + 1) - 2)
+    request = Request(term, tuple(variable.text for variable in term.variables), sample, dialect, budget, growth)
+    for key in (*request.keys, *filter(None, [by])):
+        if kinds[key].width is not None:
+            raise request.formula_error(f"{key} has several columns, and a smooth takes variables of one.")
+    if by is None or not levels:
+        smooth = _plan(request, smoother, term.label)
+        if by is None:
+            return [smooth]
+        # As in mgcv, a constant multiplier leaves the smooth centred, since the intercept then has its level.
+        varying = np.ptp(sample.columns[by]) > 0 or smoother.local and sample.columns[by][0] != 1
+        return [
+            replace(smooth, basis=Tensor((Products.unchanged(by), smooth.basis)), multiplier=by if varying else None)
+        ]
+    # An ordered factor's first level is the reference, and the others' smooths are differences from it.
+    labels = {code: f"{term.label}:{level}" for code, level in enumerate(levels) if code or not kinds[by].ordered}
+    if smoother.local:
+        return [_plan_level(request, smoother, label, by, code) for code, label in labels.items()]
+    shared = _plan(request, smoother, term.label)
+    basis = Tensor((Indicator(by, len(levels)), shared.basis))
+    return [
+        replace(shared, label=label, basis=basis, row=code * shared.basis.size, level=code)
+        for code, label in labels.items()
+    ]
+
+
+def _plan_level(request: Request, smoother: Smoother, label: str, by: str, code: int) -> Smooth:
+    rows = request.sample.columns[by] == code
+    sample, term = request.sample.where(rows, request.keys), replace(request.term, label=label)
+    smooth = _plan(replace(request, term=term, sample=sample, notes=[]), smoother, label)
+    return replace(smooth, term=request.term, basis=Tensor((Level(by, code), smooth.basis)), level=code, rows=rows)
+
+
+def _plan(request: Request, smoother: Smoother, label: str) -> Smooth:
+    """Plan the term, without any variable that never changes."""
+    sample, keys = request.sample, request.keys
+    constant = [key for key in keys if key not in sample.levels and len(sample.distinct(key)) == 1]
+    varying = tuple(key for key in keys if key not in constant)
+    if request.option("bs") == "re" or not constant:
+        plan = smoother.plan(request)
+    elif not varying:
+        plan = Plan("constant", Constant(), lambda gram, means: [], np.ones(1))
+        request.notes.append(f"{label} is left out: {constant[0]} is constant.")
+    elif any(isinstance(value, tuple) for _, value in request.term.options) or request.option("bs") == "fs":
+        raise request.data_error(f"{constant[0]} is constant. Leave it out of the term.")
+    else:
+        plan = smoother.plan(replace(request, keys=varying))
+        request.notes.append(f"{label} is a smooth of {' and '.join(varying)} alone: {constant[0]} is constant.")
+    return Smooth(label, request.term, keys, plan, label, plan.basis, notes=tuple(request.notes))

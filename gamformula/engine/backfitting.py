@@ -1,0 +1,82 @@
+"""Backfitting on the moments: smooth each block's partial residual in turn."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.design import Design
+from gamformula.engine.criteria import Criterion
+from gamformula.engine.joint import JointBlock
+from gamformula.engine.local import LocalSmoother
+from gamformula.engine.moments import Moments
+
+_MOST_ALTERNATIONS = 12  # between the smoothing parameters and the local widths, before the former are frozen
+
+
+class Backfitter:
+    """Holds the smoothness of every block from one cycle to the next."""
+
+    def __init__(self, design: Design, moments: Moments) -> None:
+        self._design = design
+        self.joint = JointBlock(design, moments)
+        self.local = [LocalSmoother(block, position) for position, block in enumerate(design.local)]
+        self._choices = 0
+
+    @property
+    def chooses(self) -> bool:
+        """Whether any smoothness is left to the data."""
+        return bool(self.joint.chosen.any()) or any(block.spec.chooses_smoothness for block in self._design.local)
+
+    def cycle(self, moments: Moments, coefficients: Array, criterion: Criterion | None) -> Array:
+        """One cycle from these coefficients, choosing each block's smoothness on the way if there is a `criterion`."""
+        coefficients, joint = coefficients.copy(), self._design.joint
+        self.joint.match_df(moments)
+        partial = moments.partial(joint, coefficients)
+        if criterion and self.joint.chosen.any() and not (self.local and self._choices >= _MOST_ALTERNATIONS):
+            self.joint.choose(partial, _sparing(criterion, self._local_df()))
+            self._choices += 1
+        inverse = self.joint.inverse(partial.gram).matrix
+        coefficients[joint] = inverse @ partial.sums
+        if not self.local:
+            return coefficients
+        joint_df = joint.stop - self.joint.penalty @ inverse.diagonal()
+        for smoother in self.local:
+            block = smoother.block.coefficients
+            partial = moments.partial(block, coefficients)
+            smoother.match_df(partial)
+            if criterion:
+                smoother.choose(partial, _sparing(criterion, joint_df + self._local_df() - smoother.trace))
+            coefficients[block] = smoother.rule(partial) @ partial.sums
+        # Further cycles at this smoothness would only creep towards a point that one solve gives.
+        return self._fixed_point(moments, inverse, moments.sums)
+
+    def operator(self, moments: Moments) -> Array:
+        """The matrix R for which the fixed point is R X'Wz, under Fisher's weights."""
+        joint = self._design.joint
+        inverse = self.joint.inverse(moments.expected[joint, joint]).matrix
+        return self._fixed_point(moments, inverse, np.eye(len(moments.sums))) if self.local else inverse
+
+    def _fixed_point(self, moments: Moments, inverse: Array, sums: Array) -> Array:
+        """The coefficients that no block would change, found with the joint block eliminated."""
+        start = self._design.joint.stop
+        cross = moments.gram[:start, start:]
+        alone, response = inverse @ sums[:start], inverse @ cross
+        coupling, targets = moments.gram[start:, start:] - cross.T @ response, sums[start:] - cross.T @ alone
+        for smoother in self.local:
+            partial = moments.partial(smoother.block.coefficients, moments.at)
+            rule = smoother.rule(partial)
+            own = slice(smoother.block.coefficients.start - start, smoother.block.coefficients.stop - start)
+            coupling[own, own] -= partial.gram
+            coupling[own], targets[own] = rule @ coupling[own], rule @ targets[own]
+        local = np.linalg.solve(np.eye(len(coupling)) + coupling, targets)
+        return np.concatenate([alone - response @ local, local])
+
+    def _local_df(self) -> float:
+        return sum(smoother.trace for smoother in self.local)
+
+
+def _sparing(criterion: Criterion, df: float) -> Criterion:
+    """The criterion for a partial residual, from which other blocks have already taken `df`."""
+    scale_df = None if criterion.scale_df is None else max(criterion.scale_df - df, 1.0)
+    return replace(criterion, n_rows=max(criterion.n_rows - df, 1.0), scale_df=scale_df)

@@ -1,0 +1,93 @@
+"""The block of parametric and penalised terms, and its smoothing parameters."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.design import Design
+from gamformula.engine.algebra import Inverse, invert
+from gamformula.engine.criteria import Criterion, Score
+from gamformula.engine.moments import Moments
+from gamformula.engine.newton import minimise
+from gamformula.engine.spectra import Spectrum
+
+_RANGE = 20.0  # of a log smoothing parameter, either side of where data and penalty balance
+
+
+class JointBlock:
+    def __init__(self, design: Design, moments: Moments) -> None:
+        self._blocks, self._penalties = design.penalised, design.penalties
+        given = np.array([sp or np.nan for block in self._blocks for sp in block.spec.given], float)
+        by_df = np.array([block.spec.df is not None for block in self._blocks for _ in block.spec.given], bool)
+        self.chosen = np.isnan(given) & ~by_df
+        balance, rigid = _balancing_points(self._penalties, moments.expected.diagonal()[design.joint])
+        self.log_sp = np.where(np.isnan(given), balance, np.log(given))
+        self._lower, self._upper = balance - _RANGE, np.maximum(balance, rigid) + _RANGE
+        self._trust, self._last_move = np.full(self.chosen.sum(), np.inf), np.zeros(self.chosen.sum())
+        self._spectra_for: Array | None = None
+        self.score: Score | None = None  # of the latest search
+        self.at_rest = True
+
+    @property
+    def penalty(self) -> Array:
+        """The diagonal of S."""
+        return self._penalties @ np.exp(self.log_sp)
+
+    @property
+    def parts(self) -> Array:
+        """The shares of that diagonal, as columns, that belong to the parameters chosen from the data."""
+        return (self._penalties * np.exp(self.log_sp))[:, self.chosen]
+
+    def inverse(self, gram: Array) -> Inverse:
+        return invert(gram, self.penalty)
+
+    def match_df(self, moments: Moments) -> None:
+        """Set the parameters that `df=` fixes, for these weights."""
+        if self._spectra_for is moments.expected:
+            return
+        self._spectra_for = moments.expected
+        for block in self._blocks:
+            if block.spec.df is not None and block.spec.penalties.size:
+                at, spectrum = block.parameters.start, Spectrum(block, moments.partial(block.coefficients, moments.at))
+                self.log_sp[at] = spectrum.log_sp_for(block.spec.df, self._lower[at], self._upper[at])
+
+    def choose(self, partial: Moments, criterion: Criterion) -> None:
+        """Minimise the criterion over the remaining parameters."""
+        if self.score is None:
+            self._scan(partial, criterion)
+        start, varying = self.log_sp[self.chosen], self._penalties[:, self.chosen]
+        held = self._penalties[:, ~self.chosen] @ np.exp(self.log_sp[~self.chosen])
+
+        def score(log_sp: Array) -> Score:
+            parts = varying * np.exp(log_sp)
+            return criterion(partial, held + parts.sum(axis=1), parts)
+
+        lower = np.maximum(self._lower[self.chosen], start - self._trust)
+        upper = np.minimum(self._upper[self.chosen], start + self._trust)
+        found, self.score, self.at_rest = minimise(score, start, lower, upper)
+        self.log_sp[self.chosen] = found
+        self._adjust_trust(found - start)
+
+    def _adjust_trust(self, move: Array) -> None:
+        """The moments change between searches, so a parameter can swing to and fro: rein in any that does."""
+        swinging = (move * self._last_move < 0) & (np.abs(move) > 0.4 * np.abs(self._last_move))
+        onward = move * self._last_move > 0
+        self._trust = np.where(swinging, np.abs(move) / 2, np.where(onward, 1.5, 1.0) * self._trust)
+        self._last_move = move
+
+    def _scan(self, partial: Moments, criterion: Criterion) -> None:
+        blocks = [block for block in self._blocks if block.spec.scan and block.spec.penalties.size]
+        if blocks:
+            coefficients = self.inverse(partial.gram).matrix @ partial.sums
+        for block in blocks:
+            spectrum = Spectrum(block, partial.partial(block.coefficients, coefficients))
+            self.log_sp[block.parameters.start] = spectrum.best_log_sp(criterion)
+
+
+def _balancing_points(penalties: Array, information: Array) -> tuple[Array, Array]:
+    """Per penalty, the log parameters at which it rivals the data on a typical coefficient and on the smoothest."""
+    balance, rigid = np.zeros((2, penalties.shape[1]))
+    for index, penalty in enumerate(penalties.T):
+        ratios = np.sort(information[penalty > 0] / penalty[penalty > 0])
+        informed = ratios[ratios > 1e-18 * ratios[-1]] if ratios[-1] > 0 else np.ones(1)
+        balance[index], rigid[index] = np.log(1.5 * informed[len(informed) // 2]), np.log(informed[-1])
+    return balance, rigid

@@ -1,0 +1,97 @@
+"""A local smoother's block, and its width."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.design import LocalBlock
+from gamformula.engine.criteria import Criterion
+from gamformula.engine.moments import Moments
+
+_SCAN_STRIDE = 5  # candidates between the stops of a scan of the whole range
+_SCANS = 2  # the first sees a residual that later blocks have not yet cleaned
+_MOST_CHANGES = 8  # after which the width is frozen, since two near-equal choices can alternate for ever
+
+
+class LocalSmoother:
+    def __init__(self, block: LocalBlock, position: int) -> None:
+        self.block, self._position, self._widths = block, position, block.spec.widths
+        self._index = len(self._widths) // 3
+        self.width = float(self._widths[self._index])
+        self.trace = 0.0  # of its own smoother, without the constant if it is centred
+        self._searches = self._changes = 0
+        self._rules: dict[float, tuple[Array, float]] = {}
+        self._site_weights = np.empty(0)
+
+    @property
+    def at_narrowest(self) -> bool:
+        """Whether a narrower window than the basis can hold might do better."""
+        return len(self._widths) > 1 and self.width < self._widths[1]
+
+    def rule(self, partial: Moments) -> Array:
+        """The rule at the present width."""
+        rule, self.trace = self._rule(partial, self.width)
+        return rule
+
+    def match_df(self, partial: Moments) -> None:
+        df = self.block.spec.df
+        if df is None or self._changes > 4 * _MOST_CHANGES:
+            return
+        from scipy.optimize import brentq
+
+        def excess(log_width: float) -> float:
+            return self._rule(partial, float(np.exp(log_width)))[1] - df - (self.block.means is None)
+
+        now, (low, high) = np.log(self.width), np.log(self._widths[[0, -1]])
+        # A hard-edged window's trace jumps, so it may never be hit: keep a width that the jump is still at.
+        if (
+            abs(excess(now)) < 1e-6
+            or self._changes
+            and excess(now - 1e-4) * excess(now + 1e-4) < 0
+            and abs(excess(now)) > 1e-3
+        ):
+            return
+        self._changes += 1
+        end = low if excess(now) < 0 else high
+        found = end if excess(end) * excess(now) > 0 else brentq(excess, now, end, xtol=1e-8)
+        self.width = float(np.exp(found))
+
+    def choose(self, partial: Moments, criterion: Criterion) -> None:
+        """Pick the candidate with the least corrected AIC (Hurvich, Simonoff and Tsai 1998), or GCV."""
+        if not self.block.spec.chooses_smoothness or self._changes >= _MOST_CHANGES:
+            return
+        scores: dict[int, float] = {}
+
+        def score(index: int) -> float:
+            if index not in scores:
+                rule, trace = self._rule(partial, float(self._widths[index]))
+                scores[index] = _information(partial.deviance(rule @ partial.sums), trace, criterion)
+            return scores[index]
+
+        last, best = len(self._widths) - 1, self._index
+        if self._searches < _SCANS:
+            best = min([*range(last, 0, -_SCAN_STRIDE), 0], key=score)
+        for stride in (2, 1) if self._searches < _SCANS else (1,):
+            while (better := min(best, min(best + stride, last), max(best - stride, 0), key=score)) != best:
+                best = better
+        self._searches += 1
+        self._changes += best != self._index
+        self._index, self.width = best, float(self._widths[best])
+
+    def _rule(self, partial: Moments, width: float) -> tuple[Array, float]:
+        """The rule and its trace, remembered for as long as the weights stand."""
+        site_weights = partial.site_weights[self._position]
+        if site_weights is not self._site_weights or len(self._rules) * partial.gram.size > 5e7:
+            self._site_weights, self._rules = site_weights, {}
+        if width not in self._rules:
+            rule = self.block.rule(width, site_weights, partial.gram)
+            self._rules[width] = rule, float(np.vdot(rule, partial.gram))
+        return self._rules[width]
+
+
+def _information(deviance: float, trace: float, criterion: Criterion) -> float:
+    n, df = criterion.n_rows, criterion.gamma * trace
+    if df >= n - 2:
+        return np.inf
+    if criterion.scale_df is None:
+        return deviance + 2 * df * (1 if criterion.method == "GCV" else n / (n - df - 1))
+    return np.log(deviance) + (-2 * np.log(n - df) if criterion.method == "GCV" else 2 * (df + 1) / (n - df - 2))

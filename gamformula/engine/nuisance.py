@@ -1,0 +1,100 @@
+"""A family's own parameters and its scale, by the same likelihood as the smoothing parameters.
+
+(Wood, Pya and Safken 2016.) With the linear predictor held, the Laplace approximation depends on them through each
+row's likelihood, its weight (times its leverage), and its score (times the pull that it has on the other weights).
+"""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Chunk
+from gamformula.design import Design
+from gamformula.engine.algebra import invert, newton_step
+from gamformula.engine.criteria import Criterion
+from gamformula.engine.moments import Moments
+from gamformula.engine.passes import WEIGHTS, Passes, Y
+from gamformula.families import Family
+
+_DIFFERENCE = 2e-3
+_LONGEST_STEP = 1.5
+_NEGLIGIBLE = 1e-9  # gain in log-likelihood
+
+
+class Nuisance(NamedTuple):
+    family: Family
+    scale: float  # 1 where it is known
+    moved: bool
+
+
+def improve(
+    passes: Passes, design: Design, moments: Moments, penalty: Array, criterion: Criterion, family: Family, scale: float
+) -> Nuisance:
+    """One Newton step, by finite differences, from the coefficients `moments.at`."""
+    n_own, predictor, gamma = len(family.parameters), design.predictor, criterion.gamma
+    start = np.append(family.parameters, [] if family.known_scale else [np.log(scale)])
+    points = start + _DIFFERENCE * _stencil(len(start))
+    scales = np.ones(len(points)) if family.known_scale else np.exp(points[:, -1])
+    families = [family.with_parameters(point[:n_own]) for point in points]
+    coefficients, form, pull = predictor.expand(moments.at), None, None
+    if n_own and moments.drift is not None:
+        form = predictor.expand_both(criterion.leverage(moments, penalty))
+        pull = predictor.expand(invert(moments.gram, penalty).matrix @ moments.drift)
+
+    def add_up(chunk: Chunk) -> list[Array]:
+        y, prior = chunk.columns[Y], chunk.columns[WEIGHTS]
+        saturated = np.array([each.saturated_loglik(y, prior, at) for each, at in zip(families, scales, strict=True)])
+        deviance, volume = np.zeros((2, len(points)))
+        if n_own:
+            matrix = chunk.matrix()
+            eta = matrix.times(coefficients) + passes.data.baseline(chunk)
+            leverages, pulls = (
+                (None, None) if form is None or pull is None else (matrix.quadratic(form), matrix.times(pull))
+            )
+            for each in set(families):
+                same = [other == each for other in families]
+                deviance[same], score, _ = each.working(y, eta, prior)
+                if leverages is not None:
+                    volume[same] = (leverages * each.observed(y, eta, prior)[0] + pulls * score).sum()
+        return [saturated, deviance, volume]
+
+    saturated, deviance, volume = passes.rows.total(add_up)
+    deviance += penalty @ moments.at[design.joint] ** 2 + (0 if n_own else moments.deviance(moments.at))
+    values = (deviance / (2 * scales) - saturated) / gamma + (volume - criterion.n_fixed * np.log(scales)) / 2
+    lower, upper = (
+        np.append(bound, [] if family.known_scale else [side * np.inf])
+        for bound, side in zip(family.parameter_bounds, (-1, 1), strict=True)
+    )
+    found = _step(start, *_derivatives(values - values[0], len(start)), lower, upper)
+    new_scale = 1.0 if family.known_scale else float(np.exp(found[-1]))
+    return Nuisance(family.with_parameters(found[:n_own]), new_scale, bool((found != start)[:n_own].any()))
+
+
+def _step(start: Array, gradient: Array, hessian: Array, lower: Array, upper: Array) -> Array:
+    free = ~((start >= upper - 1e-6) & (gradient < 0) | (start <= lower + 1e-6) & (gradient > 0))
+    if not free.any() or not np.isfinite(hessian).all():
+        return start
+    step = np.zeros(len(start))
+    step[free] = newton_step(gradient[free], hessian[np.ix_(free, free)])
+    if -gradient @ step < _NEGLIGIBLE or np.abs(gradient[free]).max() < 1e-4:
+        return start
+    return np.clip(start + step / max(1.0, np.abs(step).max() / _LONGEST_STEP), lower, upper)
+
+
+def _stencil(count: int) -> Array:
+    """The centre, a step each way along each axis, and a step each way along each diagonal."""
+    axes = list(np.eye(count))
+    directions = axes + [first + second for first, second in combinations(axes, 2)]
+    return np.array([np.zeros(count), *(sign * direction for direction in directions for sign in (1, -1))])
+
+
+def _derivatives(values: Array, count: int) -> tuple[Array, Array]:
+    """From the changes in a function over the stencil."""
+    forward, backward = values[1::2], values[2::2]
+    bends = (forward + backward) / _DIFFERENCE**2
+    hessian = np.diag(bends[:count])
+    for (i, j), bend in zip(combinations(range(count), 2), bends[count:], strict=True):
+        hessian[i, j] = hessian[j, i] = (bend - bends[i] - bends[j]) / 2
+    return (forward - backward)[:count] / (2 * _DIFFERENCE), hessian

@@ -1,0 +1,152 @@
+"""The engine's passes over the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Chunk, Columns, Predictor, Rows
+from gamformula.design import Design
+from gamformula.engine.moments import Moments
+from gamformula.families import Family
+
+Y, WEIGHTS, OFFSET, START = "~y", "~weights", "~offset", "~start"
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The rows of a fit. `level` is a constant kept out of the coefficients, so that a large mean costs no digits."""
+
+    columns: dict[str, Array]
+    n_rows: int
+    level: float
+
+    @classmethod
+    def of(cls, variables: Columns, y: Array, weights: Array, offset: Array | None, level: float) -> "Data":
+        columns = {**variables, Y: y, WEIGHTS: weights} | ({} if offset is None else {OFFSET: offset})
+        return cls(columns, len(y), level)
+
+    def baseline(self, chunk: Chunk) -> Array | float:
+        return self.level + chunk.columns[OFFSET] if OFFSET in chunk.columns else self.level
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """The first pass, in terms of the local bases, which needs no design."""
+
+    unit_gram: Array
+    gram: Array
+    sums: Array
+    total: float
+
+
+class Passes:
+    def __init__(self, data: Data, layout: Predictor, start: Array | None) -> None:
+        """`start` is the linear predictor to begin at, or None for the family's guess from each response."""
+        self.data = data
+        columns = data.columns if start is None else data.columns | {START: start}
+        self.rows = Rows(list(layout.bases.values()), columns, data.n_rows, reused=True)
+
+    def open(self, family: Family) -> Opening:
+        def add_up(chunk: Chunk) -> list[Any]:
+            matrix, (eta, score, weights) = chunk.matrix(), self._starting(chunk, family)
+            unit = matrix.gram(np.ones(chunk.n_rows))
+            uniform = np.ptp(weights) <= 1e-14 * weights[0]
+            sums = weights * (eta - self.data.baseline(chunk)) + score
+            squares = np.einsum("i,i->", sums, sums / np.maximum(weights, np.finfo(float).tiny))
+            return [unit, unit * weights[0] if uniform else matrix.gram(weights), matrix.sums(sums), squares]
+
+        return Opening(*self.rows.total(add_up))
+
+    def first_moments(self, opening: Opening, design: Design, family: Family) -> Moments:
+        tallies = []
+        if design.local:
+            tallies = self.rows.total(lambda chunk: _site_weights(chunk, design, self._starting(chunk, family)[2]))
+        at = np.zeros(design.predictor.n_coefficients)
+        return _contracted(design.predictor, at, opening.total, opening.sums, opening.gram, None, None, tallies)
+
+    def linearise(
+        self, design: Design, family: Family, at: Array, newton: bool, leverage: Array | None, expected_drift: bool
+    ) -> tuple[float, Moments]:
+        """The deviance at these coefficients, and the moments there.
+
+        With `leverage` M, also the gradient of tr(M X'WX) in the coefficients, for Fisher's or Newton's W.
+        """
+        predictor = design.predictor
+        coefficients = predictor.expand(at)
+        form = None if leverage is None else predictor.expand_both(leverage)
+
+        def add_up(chunk: Chunk) -> list[Any]:
+            matrix, y, prior = chunk.matrix(), chunk.columns[Y], chunk.columns[WEIGHTS]
+            eta = matrix.times(coefficients) + self.data.baseline(chunk)
+            deviance, score, weights = family.working(y, eta, prior)
+            observed, drift = 0.0, 0.0
+            if np.isfinite(deviance) and newton:
+                curvature, slope = family.observed(y, eta, prior)
+                observed = matrix.gram(curvature)
+            if np.isfinite(deviance) and form is not None:
+                slope = family.expected_slope(eta, prior) if expected_drift or not newton else slope
+                drift = matrix.sums(matrix.quadratic(form) * slope)
+            return [
+                deviance,
+                matrix.sums(score),
+                matrix.gram(weights),
+                observed,
+                drift,
+                *_site_weights(chunk, design, weights),
+            ]
+
+        deviance, score, expected, observed, drift, *tallies = self.rows.total(add_up)
+        if not np.isfinite(deviance):
+            return np.inf, _contracted(predictor, at, 0.0, score, expected, None, None, tallies)
+        observed, drift = observed if newton else None, None if form is None else drift
+        return deviance, _contracted(predictor, at, deviance, score, expected, observed, drift, tallies)
+
+    def linear_predictor(self, design: Design, coefficients: Array) -> Array:
+        expanded = design.predictor.expand(coefficients)
+        return self.rows.collect(lambda chunk: chunk.matrix().times(expanded) + self.data.baseline(chunk))
+
+    @staticmethod
+    def _starting(chunk: Chunk, family: Family) -> tuple[Array, Array, Array]:
+        y, prior = chunk.columns[Y], chunk.columns[WEIGHTS]
+        eta = chunk.columns[START] if START in chunk.columns else family.link(family.start(y, prior))
+        return eta, *family.working(y, eta, prior)[1:]
+
+
+def _site_weights(chunk: Chunk, design: Design, weights: Array) -> list[Array]:
+    return [
+        np.bincount(
+            chunk.columns[block.sites],
+            weights if block.multiplier is None else weights * chunk.columns[block.multiplier] ** 2,
+            block.spec.n_sites + 1,
+        )[:-1]
+        for block in design.local
+    ]
+
+
+def _contracted(
+    predictor: Predictor,
+    at: Array,
+    deviance: float,
+    score: Array,
+    expected: Array,
+    observed: Array | None,
+    drift: Array | None,
+    site_weights: list[Array],
+) -> Moments:
+    """Moments in the model's coefficients, from sums over its local bases, of which the first is the constant."""
+    fisher = predictor.contract_both(expected)
+    return Moments.around(
+        at,
+        deviance,
+        predictor.contract(score),
+        fisher if observed is None else predictor.contract_both(observed),
+        expected=fisher,
+        weight_sums=predictor.contract(expected[0]),
+        total_weight=float(expected[0, 0]),
+        basis_gram=expected,
+        basis_sums=score + expected @ predictor.expand(at),
+        site_weights=tuple(site_weights),
+        drift=None if drift is None else predictor.contract(drift),
+    )

@@ -1,0 +1,172 @@
+"""Local scoring: backfit the working response, reweight, and repeat. For a Gaussian model nothing is reweighted."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.design import Design
+from gamformula.engine.backfitting import Backfitter
+from gamformula.engine.criteria import Criterion
+from gamformula.engine.moments import Moments
+from gamformula.engine.nuisance import improve
+from gamformula.engine.passes import Passes
+from gamformula.engine.settings import Settings
+from gamformula.errors import GamError
+from gamformula.families import Family
+
+# Changes in the fit, relative to the spread of the working response.
+_NEAR = 0.1  # from here the weights are good enough to choose smoothness with
+_TOLERANCE, _PARAMETRIC_TOLERANCE = 1e-6, 1e-10
+_STALLED = 1e-5  # a change below this that has stopped shrinking is rounding, or a coefficient bound for infinity
+_MOST_HALVINGS = 30
+
+
+class Cycle(NamedTuple):
+    deviance: float
+    change: float
+    halvings: int
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    coefficients: Array  # without the data's `level`
+    moments: Moments
+    backfitter: Backfitter
+    family: Family
+    criterion: Criterion
+    likelihood_scale: float  # REML's or ML's estimate
+    history: tuple[Cycle, ...]
+    converged: bool
+
+    @property
+    def method(self) -> str | None:
+        """How smoothness and the family's parameters were chosen, if any were."""
+        if self.backfitter.joint.chosen.any() or len(self.family.parameters):
+            return self.criterion.method
+        return ("GCV" if self.criterion.method == "GCV" else "AICc") if self.backfitter.chooses else None
+
+
+def local_scoring(passes: Passes, design: Design, moments: Moments, family: Family, settings: Settings) -> Solution:
+    state = _Scoring(passes, design, moments, family, settings)
+    tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
+    history: list[Cycle] = []
+    converged = False
+    while len(history) < settings.max_cycles and not converged:
+        choosing = state.choosing
+        history.append(state.advance(first=not history))
+        change, previous = history[-1].change, history[-2].change if len(history) > 1 else np.inf
+        resting = change < tolerance or previous / 2 < change < _STALLED
+        converged = resting and choosing and not state.family_moved
+        if not converged and history[-1].halvings == _MOST_HALVINGS and choosing:
+            break
+    backfitter, scale = state.backfitter, state.likelihood_scale()
+    converged &= backfitter.joint.at_rest
+    return Solution(
+        state.coefficients, state.moments, backfitter, state.family, state.criterion, scale, tuple(history), converged
+    )
+
+
+class _Scoring:
+    def __init__(self, passes: Passes, design: Design, moments: Moments, family: Family, settings: Settings) -> None:
+        self._passes, self._design = passes, design
+        self.moments, self.family, self.coefficients = moments, family, moments.at
+        self.backfitter = Backfitter(design, moments)
+        self._spread, self._deviance = moments.total + moments.floor, np.inf
+        n_rows, method = passes.data.n_rows, "REML" if family.extended and settings.method == "GCV" else settings.method
+        n_fixed = int((~design.penalties.any(axis=1)).sum()) if method != "ML" else 0
+        scale_df = None if family.known_scale else max(n_rows / settings.gamma - n_fixed, 1.0)
+        self.criterion = Criterion(method, settings.gamma, n_rows, n_fixed, scale_df)
+        self._estimates_family = len(family.parameters) > 0
+        self.choosing = family.linear or not (self.backfitter.chooses or self._estimates_family)
+        self.family_moved = self._estimates_family
+
+    def advance(self, first: bool) -> Cycle:
+        target = self._backfit()
+        step = target - self.coefficients
+        change = float(np.sqrt(max(step @ (self.moments.expected @ step), 0) / self._spread))
+        if self.family.linear:
+            self.coefficients = target
+            return Cycle(self.moments.deviance(target), change, 0)
+        self.choosing |= change < _NEAR
+        halvings = self._move(step, first, change)
+        self.choosing |= halvings == _MOST_HALVINGS
+        if self.choosing and self.criterion.method != "GCV" and (self._estimates_family or self._needs_scale):
+            self._improve_family()
+        return Cycle(self._deviance, change, halvings)
+
+    def likelihood_scale(self) -> float:
+        scale_df = self.criterion.scale_df
+        return 1.0 if scale_df is None else self._penalised_deviance() / (self.criterion.gamma * scale_df)
+
+    @property
+    def _needs_scale(self) -> bool:
+        return not self.family.known_scale and bool(self.backfitter.joint.chosen.any())
+
+    def _penalised_deviance(self) -> float:
+        shrinkage = self.backfitter.joint.penalty @ self.coefficients[self._design.joint] ** 2
+        return float(self.moments.deviance(self.coefficients) + shrinkage)
+
+    def _backfit(self) -> Array:
+        criterion = self.criterion if self.choosing else None
+        try:
+            return self.backfitter.cycle(self.moments, self.coefficients, criterion)
+        except np.linalg.LinAlgError:
+            if self.moments.gram is self.moments.expected:
+                raise
+            self.moments = self.moments.with_expected_weights()
+            return self.backfitter.cycle(self.moments, self.coefficients, criterion)
+
+    def _move(self, step: Array, first: bool, change: float) -> int:
+        """Take as much of the step as lowers the penalised deviance, and linearise there."""
+        start, joint, penalty = self.coefficients, self._design.joint, self.backfitter.joint.penalty
+        # A local smoother has no penalty, so it stands in by the force that holds it at the target.
+        force = self.moments.sums - self.moments.gram @ (start + step)
+        force[joint] = 0
+
+        def merit(coefficients: Array, deviance: float) -> float:
+            return deviance + penalty @ coefficients[joint] ** 2 + 2 * force @ (coefficients - start)
+
+        limit = np.inf if first or change < _STALLED else merit(start, self._deviance) + 1e-12 * self._spread
+        leverage = self._leverage()
+        for halvings in range(_MOST_HALVINGS):
+            trial = start + step / 2**halvings
+            deviance, moments = self._linearise(trial, leverage)
+            if np.isfinite(deviance) and merit(trial, deviance) <= limit:
+                self.coefficients, self._deviance, self.moments = trial, deviance, moments
+                return halvings
+        if first:
+            raise GamError(
+                f"No valid starting point was found for the {self.family.name} family with the "
+                f"{self.family.link.name} link: some fitted means leave its range. Try its default link, or link=log."
+            )
+        return _MOST_HALVINGS
+
+    def _leverage(self) -> Array | None:
+        wanted = self._estimates_family or self.backfitter.joint.chosen.any()
+        if not (wanted and self.choosing) or self._design.local:
+            return None
+        try:
+            return self.criterion.leverage(self.moments, self.backfitter.joint.penalty)
+        except np.linalg.LinAlgError:  # Newton's weights are not yet positive on balance
+            return None
+
+    def _linearise(self, at: Array, leverage: Array | None) -> tuple[float, Moments]:
+        # A local smoother's fixed point depends on the weights, and is defined by Fisher's.
+        newton = not (self.family.canonical or self._design.local)
+        return self._passes.linearise(self._design, self.family, at, newton, leverage, self.criterion.method == "GCV")
+
+    def _improve_family(self) -> None:
+        leverage, penalty = self._leverage(), self.backfitter.joint.penalty
+        moments = self.moments if leverage is not None else replace(self.moments, drift=None)
+        self.family, scale, self.family_moved = improve(
+            self._passes, self._design, moments, penalty, self.criterion, self.family, self.likelihood_scale()
+        )
+        if self.family_moved:
+            self._deviance, self.moments = self._linearise(self.coefficients, leverage)
+        if not self.family.known_scale:
+            # The search for smoothing parameters profiles the scale out; this count makes it arrive at `scale`.
+            self.criterion = replace(
+                self.criterion, scale_df=self._penalised_deviance() / (self.criterion.gamma * scale)
+            )

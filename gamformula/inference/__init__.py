@@ -1,0 +1,1 @@
+"""Covariance, tests, predictions, effects and diagnostics. Everything here returns numbers or frames."""

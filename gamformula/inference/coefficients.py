@@ -1,0 +1,80 @@
+"""The coefficients under the names, and on the scales, that users know."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from gamformula.arrays import Array
+from gamformula.errors import GamError
+from gamformula.inference.effects import covariance_root
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.prediction import Points
+
+
+class Coefficients:
+    def __init__(self, estimates: Estimates) -> None:
+        self._estimates, self._naming = estimates, estimates.naming
+        self._size = estimates.naming.shape[1]
+        self._names = pd.Index(estimates.names, dtype=str)
+        self._estimable = ~np.isnan(self._naming).any(axis=1) & (self._size > 0)
+
+    def params(self) -> pd.Series:
+        return pd.Series(
+            np.where(self._estimable, self._naming @ self._estimates.coefficients[: self._size], np.nan), self._names
+        )
+
+    def errors(self) -> pd.Series:
+        return pd.Series(np.sqrt(np.maximum(self._parametric_covariance.diagonal(), 0)), self._names)
+
+    def parametric_covariance(self) -> pd.DataFrame:
+        return pd.DataFrame(self._parametric_covariance, self._names, self._names, copy=True)
+
+    @cached_property
+    def _parametric_covariance(self) -> Array:
+        covariance = self._naming @ self._estimates.covariance[: self._size, : self._size] @ self._naming.T
+        known = self._estimable & ~self._estimates.unbounded
+        return np.where(known & known[:, None], covariance, np.nan)
+
+    def all(self) -> pd.Series:
+        return pd.Series(self._named(self._estimates.coefficients), self._index)
+
+    def covariance(self) -> pd.DataFrame:
+        return pd.DataFrame(self._named(self._named(self._estimates.covariance).T), self._index, self._index)
+
+    def matrix(self, points: Points) -> pd.DataFrame:
+        matrix = self._estimates.predictor.model_matrix(points.columns, points.n_rows)
+        leading = linalg.solve_triangular(self._naming[self._estimable], matrix[:, : self._size].T, trans="T").T
+        return pd.DataFrame(points.filled(np.hstack([leading, matrix[:, self._order]])), points.index, self._index)
+
+    def draws(self, count: int, seed: Any) -> pd.DataFrame:
+        return pd.DataFrame(self._named(self._draws(count, seed)), self._index)
+
+    def link_draws(self, points: Points, count: int, seed: Any) -> Array:
+        eta = self._estimates.predictor.model_matrix(points.columns, points.n_rows) @ self._draws(count, seed)
+        return eta if points.offset is None else eta + points.offset[:, None]
+
+    def _draws(self, count: int, seed: Any) -> Array:
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise GamError(f"The number of draws must be a positive whole number, not {count!r}.")
+        coefficients = self._estimates.coefficients
+        noise = np.random.default_rng(seed).standard_normal((len(coefficients), count))
+        return coefficients[:, None] + covariance_root(self._estimates.covariance) @ noise
+
+    def _named(self, values: Array) -> Array:
+        return np.concatenate([self._naming[self._estimable] @ values[: self._size], values[self._order]])
+
+    @cached_property
+    def _smooths(self) -> dict[str, Array]:
+        return {term.label: term.coefficients for term in self._estimates.terms if term.kind != "parametric"}
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.concatenate([np.empty(0, int), *self._smooths.values()])
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        numbered = [f"{label}.{place}" for label, at in self._smooths.items() for place in range(1, len(at) + 1)]
+        return pd.Index([*self._names[self._estimable], *numbered], dtype=str)

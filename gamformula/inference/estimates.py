@@ -1,0 +1,109 @@
+"""What a fit has learned: all that prediction and effects need, and no rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis, Piece, Predictor
+from gamformula.design import Term
+from gamformula.errors import GamError, near_miss
+from gamformula.families import Family
+from gamformula.frame import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """A variable over the rows: its ends, and its mean (for a factor, its commonest code)."""
+
+    low: Array
+    high: Array
+    typical: Array
+
+    @classmethod
+    def of(cls, values: Array) -> "Extent":
+        typical = np.bincount(values).argmax() if values.dtype.kind == "i" else values.mean(axis=0)
+        return cls(np.asarray(values.min(axis=0)), np.asarray(values.max(axis=0)), np.asarray(typical, values.dtype))
+
+
+class Linear(NamedTuple):
+    """A sum of pieces, with its coefficients and their covariance on its own local bases."""
+
+    predictor: Predictor
+    coefficients: Array
+    covariance: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    recipe: Recipe
+    family: Family
+    bases: dict[str, Basis]
+    pieces: tuple[Piece, ...]
+    terms: tuple[Term, ...]
+    extents: dict[str, Extent]
+    coefficients: Array
+    covariance: Array  # allows for smoothing bias
+    names: tuple[str, ...]
+    naming: Array  # the named coefficients from the leading ones; NaN where aliased
+    unbounded: Array  # marks the named coefficients that separation sends to infinity
+    scale: float
+    df_resid: float
+    use_t: bool
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.bases, self.pieces, len(self.coefficients))
+
+    @cached_property
+    def whole(self) -> Linear:
+        return self.linear(self.pieces)
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The variables that the terms read."""
+        return tuple(dict.fromkeys(key for term in self.terms for key in term.all_keys))
+
+    def linear(self, pieces: tuple[Piece, ...], covariance: bool = True) -> Linear:
+        predictor = self.predictor.only(pieces)
+        spread = predictor.expand_both(self.covariance) if covariance else None
+        return Linear(predictor, predictor.expand(self.coefficients), spread)
+
+    def critical_value(self, alpha: float) -> float:
+        """The multiple of a standard error that gives a two-sided interval of level 1 - alpha."""
+        if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
+            raise GamError(f"alpha must be between 0 and 1 (0.05 gives a 95% interval), not {alpha!r}.")
+        return -float(special.stdtrit(self.df_resid, alpha / 2) if self.use_t else special.ndtri(alpha / 2))
+
+    def pvalues(self, ratios: Array) -> Array:
+        """Two-sided, for estimates divided by their standard errors."""
+        return 2 * (special.stdtr(self.df_resid, -np.abs(ratios)) if self.use_t else special.ndtr(-np.abs(ratios)))
+
+    def find(self, label: str) -> list[Term]:
+        """The terms that a label names: as the tables give it, as mgcv prints it, or by its variable alone."""
+        if not isinstance(label, str):
+            raise GamError(f"A term is named by its label, such as {self.terms[0].label!r}, not by {label!r}.")
+        wanted = _squeezed(label)
+        for spellings in (lambda term: (term.label, term.source), _short_labels, lambda term: (":".join(term.keys),)):
+            found = [term for term in self.terms if wanted in map(_squeezed, spellings(term))]
+            if len(sources := dict.fromkeys(term.source for term in found)) > 1:
+                raise GamError(f"{label!r} could mean {' or '.join(sources)}. Give the full label.")
+            if found:
+                return found
+        labels = list(dict.fromkeys(term.source for term in self.terms))
+        raise GamError(f"The model has no term {label!r}.{near_miss(label, labels)} It has: {', '.join(labels)}.")
+
+
+def _short_labels(term: Term) -> tuple[str, ...]:
+    short = f"{term.source.partition('(')[0]}({','.join(term.keys)})"
+    if term.by is None:
+        return (short,)
+    level = term.label.removeprefix(term.source)[1:]
+    return f"{short}:{term.by}", f"{short}:{term.by}{level}", f"{short[:-1]},by={term.by})"
+
+
+def _squeezed(label: str) -> str:
+    return "".join(label.split()).replace("'", '"')

@@ -1,0 +1,103 @@
+"""A fitted model's state, with or without its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gamformula.arrays import Array
+from gamformula.design import Term
+from gamformula.errors import DataError, GamError
+from gamformula.frame.inputs import columns_of, read_numbers
+from gamformula.frame.tables import read_table
+from gamformula.inference.conclusion import Conclusion
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.prediction import Points, read_points
+from gamformula.inference.record import Description, Findings, Statistics, Support
+from gamformula.inference.tests import TermTests
+from gamformula.inference.training import Training
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRows:
+    """The part of a fit that depends on its rows."""
+
+    training: Training
+    eta: Array
+    conclusion: Conclusion
+    nominal_df: bool
+
+    @cached_property
+    def mu(self) -> Array:
+        return self.conclusion.estimates.family.link.inverse(self.eta)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`source` is the rows, from which tests and statistics are computed on demand, or what a saved model kept."""
+
+    estimates: Estimates
+    description: Description
+    source: FittedRows | Findings
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.source, FittedRows)
+
+    def rows(self, purpose: str) -> FittedRows:
+        if isinstance(self.source, Findings):
+            raise GamError(f"{purpose} needs the rows of the fit, which a saved model does not keep. Refit the model.")
+        return self.source
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        if isinstance(source := self.source, Findings):
+            return source.statistics
+        return Statistics.of(source.conclusion, source.training, source.eta, self.description.intercept)
+
+    @cached_property
+    def smooth_table(self) -> pd.DataFrame:
+        if isinstance(source := self.source, Findings):
+            return source.smooth_table
+        return TermTests(source.conclusion, source.nominal_df).smooth_table()
+
+    @cached_property
+    def parametric_table(self) -> pd.DataFrame:
+        if isinstance(source := self.source, Findings):
+            return source.parametric_table
+        return TermTests(source.conclusion, source.nominal_df).parametric_table()
+
+    @cached_property
+    def supports(self) -> dict[str, Support]:
+        if isinstance(source := self.source, Findings):
+            return source.supports
+        return {
+            term.label: Support.of(term, source.training) for term in self.estimates.terms if term.kind != "parametric"
+        }
+
+    def without_rows(self) -> "Fitted":
+        findings = Findings(self.statistics, self.smooth_table, self.parametric_table, self.supports)
+        return Fitted(self.estimates, self.description, findings)
+
+    def points(self, data: Any, terms: Sequence[Term], offset: Any, offsets: bool = True) -> Points:
+        """New rows for these terms, or without `data` the rows of the fit."""
+        if data is not None:
+            return read_points(self.estimates, data, terms, offset, offsets)
+        if offset is not None:
+            raise GamError("offset= is for new rows. Give data= as well.")
+        training = self.rows("Prediction without data=").training
+        return Points(training.columns, training.offset, training.index)
+
+    def weights_for(self, data: Any, points: Points, weights: Any) -> Array:
+        """The weights of new observations at `points`."""
+        if weights is None:
+            return np.ones(points.n_rows) if data is not None else self.rows("Prediction").training.response.weights
+        table = read_table(pd.DataFrame(index=points.index) if data is None else data, columns_of([], weights))
+        ((_, vector),) = read_numbers(weights, "weights", table)
+        values = vector.take(points.used).values
+        if not (np.isfinite(values) & (values > 0)).all():
+            raise DataError("weights= for new observations must all be positive numbers.")
+        return values

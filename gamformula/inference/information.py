@@ -1,0 +1,59 @@
+"""The degrees of freedom in AIC, corrected for the choice of smoothness (Wood, Pya and Safken 2016)."""
+
+import numpy as np
+from scipy import linalg
+
+from gamformula.arrays import Array
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.evidence import Evidence
+
+_PRIOR_PRECISION = 0.1  # of a log smoothing parameter, which bounds its variance where the likelihood is flat
+
+
+def model_df(estimates: Estimates, evidence: Evidence, n_rows: int) -> float:
+    df = n_rows - estimates.df_resid
+    room = evidence.reference_df - evidence.edf
+    if evidence.hessian is not None and estimates.scale > 0:
+        df += min(_selection_df(estimates, evidence, evidence.hessian), room[: len(evidence.penalty)].sum())
+    for term in estimates.terms:
+        if term.kind == "smooth" and evidence.smooths[term.label].chosen_width:
+            df += np.clip(room[term.coefficients].sum(), 0, 1)  # the width is one more parameter
+    return float(df)
+
+
+def _selection_df(estimates: Estimates, evidence: Evidence, hessian: Array) -> float:
+    size = len(evidence.penalty)
+    gram, inverse = evidence.gram[:size, :size], evidence.operator[:size, :size]
+    values, vectors = np.linalg.eigh(hessian)
+    slopes = inverse @ (evidence.parts * estimates.coefficients[:size, None]) @ vectors[:, values > 0]
+    through_coefficients = (np.einsum("ij,ij->j", slopes, gram @ slopes) / values[values > 0]).sum() / estimates.scale
+    directions = evidence.parts @ (vectors / np.sqrt(np.maximum(values, 0) + _PRIOR_PRECISION))
+    return float(
+        through_coefficients + _through_covariance(gram, evidence.penalty, directions, _natural(estimates, evidence))
+    )
+
+
+def _natural(estimates: Estimates, evidence: Evidence) -> Array:
+    """Maps mgcv's coefficients, in its order, to ours. The correction's second term depends on them."""
+    size = len(evidence.penalty)
+    change, order = np.eye(size), [np.arange(estimates.naming.shape[1])]
+    for term in estimates.terms:
+        if term.kind != "parametric":
+            order.append(at := term.coefficients[term.coefficients < size])
+            if (natural := evidence.smooths[term.label].natural) is not None:
+                change[np.ix_(at, at)] = np.linalg.inv(natural)
+    return change[:, np.concatenate(order)]
+
+
+def _through_covariance(gram: Array, penalty: Array, directions: Array, change: Array) -> float:
+    """The sum over directions of tr(dR G dR'), where R'R is the inverse Hessian and dR its change along one."""
+    # mgcv's coefficients mix large and small penalties, so factorise a square root rather than the Hessian itself.
+    root = linalg.cholesky(gram + np.diag(penalty))
+    rotation = linalg.qr(root @ change)[0]
+    whitened = linalg.solve_triangular(root, rotation)
+    information, total = whitened.T @ gram @ whitened, 0.0
+    for direction in directions.T:
+        change_in_root = np.triu((whitened.T * direction) @ whitened)
+        change_in_root.flat[:: len(gram) + 1] /= 2
+        total += np.vdot(change_in_root, information @ change_in_root)
+    return float(total)

@@ -1,0 +1,195 @@
+"""Predictions, with their standard errors and intervals."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gamformula.arrays import Array
+from gamformula.bases import Chunk, Columns
+from gamformula.design import Term
+from gamformula.errors import ExtrapolationWarning, GamError
+from gamformula.frame import Factor, Numeric
+from gamformula.inference.estimates import Estimates, Linear
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows to predict at. `columns` and `offset` cover the `used` ones, and `index` all of them."""
+
+    columns: Columns
+    offset: Array | None
+    index: pd.Index
+    used: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.index) if self.used is None else int(self.used.sum())
+
+    def filled(self, values: Array) -> Array:
+        """`values` on all rows, with NaN where an input was missing."""
+        if self.used is None:
+            return values
+        result = np.full((len(self.index), *values.shape[1:]), np.nan)
+        result[self.used] = values
+        return result
+
+
+def as_columns(variables: dict[str, Numeric | Factor]) -> dict[str, Array]:
+    return {key: each.codes if isinstance(each, Factor) else each.values for key, each in variables.items()}
+
+
+def read_points(estimates: Estimates, data: Any, terms: Sequence[Term], offset: Any, offsets: bool) -> Points:
+    """Evaluate the variables of `terms` on new data; those of other terms are set to typical values."""
+    keys = dict.fromkeys(key for term in terms for key in term.all_keys)
+    rows = estimates.recipe.evaluate(data, keys, offset, offsets)
+    columns = as_columns(rows.variables)
+    points = Points(columns, rows.offset, rows.index, rows.used)
+    columns |= {key: typical(estimates, key, points.n_rows) for key in estimates.keys if key not in keys}
+    warn_if_extrapolating(estimates, terms, columns)
+    return points
+
+
+def typical(estimates: Estimates, key: str, n_rows: int) -> Array:
+    return np.repeat(estimates.extents[key].typical[None], n_rows, axis=0)
+
+
+def warn_if_extrapolating(estimates: Estimates, terms: Sequence[Term], columns: Columns) -> None:
+    smoothed = (
+        key
+        for term in terms
+        if term.smoother not in ("", "random effect")
+        for key in term.keys
+        if key not in term.cyclic
+    )
+    for key in dict.fromkeys(key for key in smoothed if key in columns):
+        extent, values = estimates.extents[key], columns[key]
+        slack = 1e-9 * (extent.high - extent.low)
+        count = np.count_nonzero((values < extent.low - slack) | (values > extent.high + slack))
+        if count and not estimates.recipe.kinds[key].is_factor:
+            ends = estimates.recipe.restore(key, [extent.low, extent.high])
+            low, high = (f"{end:.6g}" if isinstance(end, float) else str(end) for end in ends)
+            rows = "1 row lies" if count == 1 else f"{count:,} rows lie"
+            message = f"{rows} outside the fitted range of {key} ({low} to {high}), where its smooth is extrapolated."
+            warnings.warn(message, ExtrapolationWarning, stacklevel=5)
+
+
+def without(estimates: Estimates, exclude: str | Collection[str] | None) -> tuple[list[Term], list[Term]]:
+    """The terms kept and the terms excluded."""
+    labels = [exclude] if isinstance(exclude, str) else exclude or ()
+    excluded = list(dict.fromkeys(term for label in labels for term in estimates.find(label)))
+    return [term for term in estimates.terms if term not in excluded], excluded
+
+
+def remainder(estimates: Estimates, excluded: Sequence[Term], covariance: bool) -> Linear:
+    """The linear predictor less the centred contributions of some terms."""
+    if not excluded:
+        return estimates.whole
+    return estimates.linear((*estimates.pieces, *(-piece for term in excluded for piece in term.pieces)), covariance)
+
+
+def evaluate(linear: Linear, columns: Columns, n_rows: int, errors: bool) -> Array:
+    """One row of values, and with `errors` a second of standard errors."""
+    if not n_rows or not linear.predictor.bases:
+        return np.zeros((1 + errors, n_rows))
+
+    def on(chunk: Chunk) -> Array:
+        matrix = chunk.matrix()
+        values = matrix.times(linear.coefficients)
+        if not errors or linear.covariance is None:
+            return values[None]
+        return np.stack([values, np.sqrt(np.maximum(matrix.quadratic(linear.covariance), 0))])
+
+    return linear.predictor.rows(columns, n_rows).collect(on)
+
+
+def term_contributions(estimates: Estimates, terms: Sequence[Term], points: Points) -> pd.DataFrame:
+    columns = {}
+    for source in dict.fromkeys(term.source for term in terms):
+        pieces = tuple(piece for term in terms if term.source == source for piece in term.pieces)
+        values = evaluate(estimates.linear(pieces, covariance=False), points.columns, points.n_rows, False)[0]
+        columns[source] = points.filled(values)
+    return pd.DataFrame(columns, points.index)
+
+
+class Prediction:
+    """Predictions with their uncertainty, as `get_prediction` returns them."""
+
+    def __init__(
+        self, estimates: Estimates, points: Points, eta: Array, se: Array, weights: Array, on_response: bool
+    ) -> None:
+        self._estimates, self._points, self._eta, self._se = estimates, points, eta, se
+        self._weights, self._on_response = weights, on_response
+
+    @property
+    def predicted_mean(self) -> Array:
+        """The predictions, on the scale asked for."""
+        return self._points.filled(self._to_scale(self._eta))
+
+    @property
+    def se_mean(self) -> Array:
+        """Their standard errors; on the response scale, by the delta method."""
+        slope = np.abs(self._estimates.family.link.slope(self._eta)) if self._on_response else 1
+        return self._points.filled(self._se * slope)
+
+    def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
+        """Intervals as (rows, 2): for the mean or, with `obs`, for a new observation."""
+        critical = self._estimates.critical_value(alpha)
+        if obs:
+            return self._points.filled(self._observation_interval(critical))
+        ends = (self._eta + side * critical * self._se for side in (-1, 1))
+        low, high = (response_bound(self._estimates, self._eta, end) if self._on_response else end for end in ends)
+        return self._points.filled(np.column_stack([np.minimum(low, high), np.maximum(low, high)]))
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The mean, its standard error and interval, and the interval for a new observation."""
+        names = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
+        values = [self.predicted_mean, self.se_mean, *self.conf_int(False, alpha).T, *self.conf_int(True, alpha).T]
+        return pd.DataFrame(dict(zip(names, values, strict=True)), self._points.index, copy=False)
+
+    def __repr__(self) -> str:
+        return f"<Prediction for {len(self._points.index):,} rows; see .summary_frame()>"
+
+    def _to_scale(self, eta: Array) -> Array:
+        return self._estimates.family.link.inverse(eta) if self._on_response else eta
+
+    def _observation_interval(self, critical: float) -> Array:
+        """Split the critical value between the mean's error and the noise, as their variances divide.
+
+        That is exact for a Gaussian model, and needs one quantile per end where a mixture would need a search.
+        """
+        estimates, eta, family = self._estimates, self._eta, self._estimates.family
+        if not family.has_likelihood or not (self._on_response or family.link.name == "identity"):
+            return np.full((len(eta), 2), np.nan)
+        error = (self._se * family.link.slope(eta)) ** 2
+        noise = estimates.scale * family.variance(family.link.inverse(eta)) / self._weights
+        if family.linear:
+            return eta[:, None] + critical * np.sqrt(error + noise)[:, None] * [-1, 1]
+        share, ends = error / (error + noise), []
+        for side in (-1, 1):
+            shift = side * critical * np.sqrt(share) * self._se * (1 if family.link.increasing else -1)
+            distribution = family.distribution(
+                response_bound(estimates, eta, eta + shift), self._weights, estimates.scale
+            )
+            ends.append(distribution.ppf(special.ndtr(side * critical * np.sqrt(1 - share))))
+        return np.column_stack(ends)
+
+
+def response_bound(estimates: Estimates, eta: Array, end: Array) -> Array:
+    """The mean at the `end` of an interval around `eta`, kept within what the link and the family allow."""
+    link, (low, high) = estimates.family.link, estimates.family.mean_range
+    with np.errstate(all="ignore"):
+        beyond = ~link.allows(end) | ((end * eta <= 0) & (not link.increasing))  # an inverse link's pole
+        return np.clip(
+            np.where(beyond, np.where((end > eta) == link.increasing, high, low), link.inverse(end)), low, high
+        )
+
+
+def check_type(type: str, allowed: Sequence[str]) -> None:
+    if not isinstance(type, str) or type not in allowed:
+        hint = " For the model matrix, use prediction_matrix()." if type == "lpmatrix" else ""
+        raise GamError(f"type must be {' or '.join(map(repr, allowed))}, not {type!r}.{hint}")

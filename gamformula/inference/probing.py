@@ -1,0 +1,66 @@
+"""Score tests of a smooth along a fixed ladder of functions, which do not depend on the smoothness chosen for it.
+
+A smoother tuned on the data is wiggliest just when the noise looks like signal, which inflates any test that takes
+its smoothness as given. Here the term's partial residual is projected on functions ordered from smooth to rough. A
+weighted sum of their squares is an exact test against one degree of smoothness (Zhang and Lin 2003), and several
+degrees are combined by Cauchy's rule (Liu and Xie 2020).
+"""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.design import Term
+from gamformula.design.aliasing import gram_root, independent
+from gamformula.inference.chisquare import mixture_tail
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.evidence import Evidence
+from gamformula.inference.wald import Test, as_test
+
+
+def probe(term: Term, estimates: Estimates, evidence: Evidence, beyond_lines: bool, df_resid: float | None) -> Test:
+    smooth, predictor, gram = evidence.smooths[term.label], estimates.predictor, evidence.basis_gram
+    assert smooth.shape is not None
+    shape = predictor.dense([smooth.shape])
+    held, probes = shape if beyond_lines else shape[:, : int(term.centred)], predictor.dense(smooth.probes)
+    functions = _orthonormal_beyond(held, probes, gram)
+    if not functions.shape[1]:
+        return Test()
+    # The scores are linear in B'Wz, through the other terms' fits as well as directly.
+    leaks = predictor.contract(gram @ functions).T
+    own = leaks[:, term.coefficients] @ estimates.coefficients[term.coefficients]
+    leaks[:, term.coefficients] = 0
+    scores = functions.T @ evidence.basis_score + own
+    weights = functions - predictor.expand((leaks @ evidence.operator).T)
+    noise = estimates.scale * gram if evidence.meat is None else evidence.meat
+    covariance = weights.T @ noise @ weights + leaks @ evidence.bias @ leaks.T
+    return _combined(scores, covariance, len(term.keys), df_resid)
+
+
+def _orthonormal_beyond(held: Array, probes: Array, gram: Array) -> Array:
+    """The probes, made orthonormal in order and orthogonal to the `held` functions."""
+    both = np.hstack([held, probes])
+    columns = gram_root(both.T @ gram @ both)
+    sizes = np.linalg.norm(columns, axis=0)
+    kept = independent(
+        columns, 1e-3 * np.maximum(sizes, 1e-3 * sizes.max(initial=0) * (np.arange(len(sizes)) >= held.shape[1]))
+    )
+    return (both[:, kept] @ np.linalg.inv(np.linalg.qr(columns[:, kept], "r")))[:, kept[: held.shape[1]].sum() :]
+
+
+def _combined(scores: Array, covariance: Array, dimension: int, df_resid: float | None) -> Test:
+    places, tests = np.arange(1, len(scores) + 1), []
+    reach = 1.0 * dimension
+    while not tests or reach < 1.5 * len(scores):
+        roots = (1 + (places / reach) ** 4) ** -0.5
+        weights = np.linalg.eigvalsh(covariance * roots * roots[:, None])
+        if weights[-1] <= 0:
+            return Test()
+        statistic, df = ((roots * scores) ** 2).sum(), weights.sum() ** 2 / (weights @ weights)
+        pvalue = mixture_tail(statistic, weights, None, df_resid)
+        tests.append(as_test(float(statistic / weights.sum() * df), float(df), pvalue, df_resid))
+        reach *= 2.5
+    # Smooth departures are the commoner, so they get the larger shares.
+    shares = 1 / np.arange(1, len(tests) + 1)
+    pvalues = np.clip([test.pvalue for test in tests], 1e-300, 0.99)
+    combined = np.arctan2(1, np.average(1 / np.tan(np.pi * pvalues), weights=shares)) / np.pi
+    return tests[int(np.argmin(pvalues / shares))]._replace(pvalue=float(combined))

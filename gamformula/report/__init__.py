@@ -1,0 +1,1 @@
+"""Frames to text, HTML, LaTeX, Markdown, CSV, Word and plots."""

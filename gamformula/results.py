@@ -1,0 +1,378 @@
+"""The results of a fit."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gamformula.arrays import Array
+from gamformula.errors import GamError
+from gamformula.families import Family
+from gamformula.inference import prediction
+from gamformula.inference.coefficients import Coefficients
+from gamformula.inference.contrasts import Contrast, contrast
+from gamformula.inference.effects import Bands, Effects
+from gamformula.inference.fitted import Fitted
+from gamformula.inference.prediction import Points, Prediction
+
+if TYPE_CHECKING:
+    from gamformula.report.document import Document
+
+
+class GamResults:
+    """A fitted model, from `gam(...).fit()`. It never changes."""
+
+    def __init__(self, fitted: Fitted, model: Any) -> None:
+        self._fitted, self._model = fitted, model
+        self._estimates, self._description = fitted.estimates, fitted.description
+
+    def __repr__(self) -> str:
+        return f"<GamResults: {self.formula}; {self.family.name}, {self.nobs:,} rows>"
+
+    # The model
+
+    @property
+    def model(self) -> Any:
+        """The model that was fitted."""
+        return self._model
+
+    @property
+    def formula(self) -> str:
+        return self._description.formula
+
+    @property
+    def family(self) -> Family:
+        """The family, with any estimated parameter such as `theta`."""
+        return self._estimates.family
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the fit warned about."""
+        return self._description.notes
+
+    # Parametric coefficients
+
+    @cached_property
+    def _coefficients(self) -> Coefficients:
+        return Coefficients(self._estimates)
+
+    @property
+    def params(self) -> pd.Series:
+        """The parametric coefficients, in R's order; NaN where one is aliased."""
+        return self._coefficients.params()
+
+    @property
+    def bse(self) -> pd.Series:
+        """Their standard errors."""
+        return self._coefficients.errors()
+
+    @property
+    def tvalues(self) -> pd.Series:
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> pd.Series:
+        return pd.Series(self._estimates.pvalues(self.tvalues.to_numpy()), self.params.index)
+
+    @property
+    def use_t(self) -> bool:
+        """Whether tests and intervals use Student's t rather than the normal distribution."""
+        return self._estimates.use_t
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Intervals of level 1 - alpha for `params`, in columns 0 and 1."""
+        half = self._estimates.critical_value(alpha) * self.bse
+        return pd.DataFrame({0: self.params - half, 1: self.params + half})
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of `params`."""
+        return self._coefficients.parametric_covariance()
+
+    # Terms
+
+    def smooth_table(self) -> pd.DataFrame:
+        """One row per smooth: its edf, the test of any effect, and the test of any departure from a line."""
+        return self._fitted.smooth_table.copy()
+
+    def term_table(self) -> pd.DataFrame:
+        """`smooth_table()` with a row for each parametric term too, so that a factor gets one joint test."""
+        parametric = self._fitted.parametric_table
+        parametric = parametric.rename(columns={"df": "edf"}).assign(ref_df=parametric["df"])
+        return pd.concat([self._fitted.smooth_table, parametric]).loc[[term.label for term in self._estimates.terms]]
+
+    @property
+    def sp(self) -> pd.Series:
+        """The smoothing parameters; those of mgcv's bases are in its units."""
+        return _by_label(self._description.sp)
+
+    def variance_components(self) -> pd.DataFrame:
+        """The variance and standard deviation of each random effect, and of the noise where it is estimated."""
+        variances = _by_label(
+            self._description.variances | ({} if self.family.known_scale else {"scale": np.array([self.scale])})
+        )
+        return pd.DataFrame({"variance": variances, "sd": np.sqrt(variances)})
+
+    # Goodness of fit
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self._description.nobs
+
+    @property
+    def deviance(self) -> float:
+        return self._description.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        return self._fitted.statistics.null_deviance
+
+    @property
+    def df_resid(self) -> float:
+        """The rows less the effective degrees of freedom."""
+        return self._estimates.df_resid
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom of the whole model."""
+        return self.nobs - self.df_resid
+
+    @property
+    def scale(self) -> float:
+        """The dispersion: 1 where the family fixes it, and the residual variance of a Gaussian model."""
+        return self._estimates.scale
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood at the fit; NaN for a quasi family."""
+        return self._fitted.statistics.llf
+
+    @property
+    def aic(self) -> float:
+        """AIC, corrected for the choice of smoothness as in mgcv."""
+        return -2 * self.llf + 2 * self._fitted.statistics.df_model
+
+    @property
+    def bic(self) -> float:
+        return -2 * self.llf + float(np.log(self.nobs)) * self._fitted.statistics.df_model
+
+    @property
+    def rsquared_adj(self) -> float:
+        return self._fitted.statistics.r_squared
+
+    @property
+    def deviance_explained(self) -> float:
+        """The share of the null deviance."""
+        return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else np.nan
+
+    # Convergence
+
+    @property
+    def converged(self) -> bool:
+        return self._description.converged
+
+    @property
+    def n_cycles(self) -> int:
+        return len(self._description.history)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """Per cycle: the deviance, the change in the fit relative to the response's spread, and step halvings."""
+        index = pd.RangeIndex(1, self.n_cycles + 1, name="cycle")
+        return pd.DataFrame(self._description.history.copy(), index, ["deviance", "change", "halvings"]).astype(
+            {"halvings": int}
+        )
+
+    # The rows
+
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """The fitted means."""
+        rows = self._fitted.rows("fittedvalues")
+        return pd.Series(rows.mu, rows.training.index, copy=True)
+
+    @property
+    def resid(self) -> pd.Series:
+        """The response less the fitted means."""
+        return self._fitted.rows("resid").training.response.y - self.fittedvalues
+
+    @property
+    def resid_deviance(self) -> pd.Series:
+        rows = self._fitted.rows("resid_deviance")
+        return pd.Series(rows.training.deviance_residuals(self.family, rows.mu), rows.training.index)
+
+    @property
+    def resid_pearson(self) -> pd.Series:
+        rows = self._fitted.rows("resid_pearson")
+        return pd.Series(rows.training.pearson_residuals(self.family, rows.mu), rows.training.index)
+
+    # Prediction
+
+    def predict(
+        self, data: Any = None, type: str = "response", exclude: str | Collection[str] = (), *, offset: Any = None
+    ) -> Any:
+        """Predict for new rows, or for those of the fit.
+
+        Parameters
+        ----------
+        data : data frame or dict, optional
+            The result has its length and index, with NaN where an input is missing.
+        type : {"response", "link", "terms"}
+            A Series of means or of linear predictors, or a DataFrame with one centred column per term.
+        exclude : labels, optional
+            Terms to leave out, such as a random effect. Their columns are then not needed.
+        offset : array or column name, optional
+            For a model whose offset was given as an array.
+        """
+        prediction.check_type(type, ("response", "link", "terms"))
+        kept, excluded = prediction.without(self._estimates, exclude)
+        points = self._fitted.points(data, kept, offset, offsets=type != "terms")
+        if type == "terms":
+            return prediction.term_contributions(self._estimates, kept, points)
+        eta = self._link(points, excluded, errors=False)[0]
+        return pd.Series(points.filled(self.family.link.inverse(eta) if type == "response" else eta), points.index)
+
+    def get_prediction(
+        self,
+        data: Any = None,
+        type: str = "response",
+        exclude: str | Collection[str] = (),
+        *,
+        offset: Any = None,
+        weights: Any = None,
+    ) -> Prediction:
+        """Predict with standard errors and intervals; call `summary_frame()` on the result.
+
+        The arguments are those of `predict`. `weights` are the new observations' (for a binomial model, their
+        trials), and bear only on the interval for an observation.
+        """
+        prediction.check_type(type, ("response", "link"))
+        kept, excluded = prediction.without(self._estimates, exclude)
+        points = self._fitted.points(data, kept, offset)
+        weights = self._fitted.weights_for(data, points, weights)
+        return Prediction(
+            self._estimates, points, *self._link(points, excluded, errors=True), weights, type == "response"
+        )
+
+    def _link(self, points: Points, excluded: list, errors: bool) -> Array:
+        linear = prediction.remainder(self._estimates, excluded, errors)
+        values = prediction.evaluate(linear, points.columns, points.n_rows, errors)
+        values[0] += 0 if points.offset is None else points.offset
+        return values
+
+    # Effects
+
+    def effect(self, label: str, at: Any = None, simultaneous: bool = False, *, alpha: float = 0.05) -> pd.DataFrame:
+        """A term's centred contribution to the linear predictor, with its band.
+
+        Parameters
+        ----------
+        label : str
+            The term, as in the summary, or shortened to `"s(age)"` or `"age"` where that is unambiguous.
+        at : values, dict or data frame, optional
+            Where to evaluate it. Variables left out run over their range.
+        simultaneous : bool
+            Make the band hold at all these points at once, rather than at each.
+
+        Returns
+        -------
+        DataFrame of the variables, `estimate`, `se`, `lower` and `upper`.
+        """
+        return self._effects.effect(label, at, Bands(alpha, simultaneous))
+
+    def derivative(
+        self,
+        label: str,
+        at: Any = None,
+        simultaneous: bool = False,
+        *,
+        alpha: float = 0.05,
+        variable: str | None = None,
+    ) -> pd.DataFrame:
+        """A term's slope, as `effect` gives its value. A surface needs the `variable` to move along."""
+        edf = self._fitted.smooth_table["edf"].to_dict()
+        return self._effects.derivative(label, at, variable, edf, Bands(alpha, simultaneous))
+
+    def difference(
+        self,
+        label: str,
+        first: Any = None,
+        second: Any = None,
+        at: Any = None,
+        simultaneous: bool = False,
+        *,
+        alpha: float = 0.05,
+        group_means: bool = True,
+    ) -> pd.DataFrame:
+        """The curve of level `first` less that of `second`, for a smooth with a factor `by`; by default, every pair.
+
+        It includes the factor's own parametric effect, unless `group_means` is False.
+        """
+        levels = [level for level in (first, second) if level is not None]
+        return self._effects.difference(label, levels, at, group_means, Bands(alpha, simultaneous))
+
+    def contrast(
+        self, variable: str, start: Any, end: Any, at: Mapping[str, Any] | None = None, *, alpha: float = 0.05
+    ) -> Contrast:
+        """The change in the outcome when a column goes from `start` to `end`, through every term that reads it.
+
+        It is a difference, or under a logit or log link a ratio. Variables that the column interacts with are
+        held at the values in `at`, or else at their mean or commonest level.
+        """
+        if not isinstance(at, Mapping | None):
+            raise GamError('at= must be a dict of single values, such as {"weight": 70}.')
+        return contrast(self._estimates, variable, start, end, at or {}, alpha)
+
+    @property
+    def _effects(self) -> Effects:
+        return Effects(self._estimates, self._fitted.supports)
+
+    # Reports. Each imports its libraries when first used, so that a script which only fits starts quickly.
+
+    def summary(self, alpha: float = 0.05) -> "Document":
+        """The tables of the fit. Print it, or export it with `as_html()`, `as_latex()`, `to_docx()` and their like."""
+        from gamformula.report.summary import summarise
+
+        return summarise(self._fitted, alpha)
+
+    def plot(self, terms: str | Collection[str] | None = None, **options: Any) -> Any:
+        """Draw each term, or those named, with its band; returns the matplotlib figure."""
+        from gamformula.report.plots import plot_terms
+
+        return plot_terms(self._fitted, terms, **options)
+
+    # For users' own calculations
+
+    @property
+    def coefficients(self) -> pd.Series:
+        """Every coefficient: the parametric ones that are not aliased, then each smooth's."""
+        return self._coefficients.all()
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance of `coefficients`."""
+        return self._coefficients.covariance()
+
+    def prediction_matrix(self, data: Any = None) -> pd.DataFrame:
+        """The matrix whose product with `coefficients` is the linear predictor, less any offset."""
+        return self._coefficients.matrix(self._fitted.points(data, self._estimates.terms, None, offsets=False))
+
+    def posterior(self, n: int = 1000, data: Any = None, type: str = "response", *, seed: Any = None) -> pd.DataFrame:
+        """`n` draws, one per column: of `coefficients`, or with `data` of the predictions there."""
+        prediction.check_type(type, ("response", "link"))
+        if data is None:
+            return self._coefficients.draws(n, seed)
+        points = self._fitted.points(data, self._estimates.terms, None)
+        eta = self._coefficients.link_draws(points, n, seed)
+        return pd.DataFrame(points.filled(self.family.link.inverse(eta) if type == "response" else eta), points.index)
+
+
+def _by_label(values: Mapping[str, Array]) -> pd.Series:
+    named = {
+        label if len(group) == 1 else f"{label}[{place}]": value
+        for label, group in values.items()
+        for place, value in enumerate(group, 1)
+    }
+    return pd.Series(named, dtype=float)

@@ -1,0 +1,86 @@
+"""One margin or the tensor product of several, as a centred block with diagonal penalties (Wood 2006)."""
+
+from collections.abc import Sequence
+from functools import reduce
+from math import prod
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis, Rows, Spline, Tensor
+from gamformula.smoothers.classical.margin import MOST_FUNCTIONS, Margin
+from gamformula.smoothers.options import as_tuple
+from gamformula.smoothers.penalties import complement, constrain, spectrum
+from gamformula.smoothers.protocol import Penalised, Plan, Request
+
+_ALL_ROWS_UP_TO = 20_000
+_SOME_ROWS = 2000
+
+
+def plan_product(request: Request, name: str, margins: Sequence[Margin], centred: bool = True) -> Plan:
+    sizes = [margin.transform.shape[1] for margin in margins]
+    if prod(sizes) > MOST_FUNCTIONS or prod(margin.basis.size for margin in margins) > 5 * MOST_FUNCTIONS:
+        raise request.formula_error(f"its basis would have over {MOST_FUNCTIONS} functions. Lower k.")
+    basis = Tensor.of(*(margin.basis for margin in margins))
+    transform = reduce(np.kron, [margin.transform for margin in margins])
+    spectra = [spectrum(margin.penalty, margin.n_unpenalised) for margin in margins]
+    rotation = reduce(np.kron, [vectors for _, vectors in spectra])
+    scale = penalty_scale(request, basis, transform)
+    penalties = np.column_stack(
+        [
+            _along(axis, values * scale / (np.abs(margin.penalty).sum(axis=0).max() or 1), [np.ones(n) for n in sizes])
+            for axis, (margin, (values, _)) in enumerate(zip(margins, spectra, strict=True))
+        ]
+    )
+    if centred and len(margins) > 2 and penalties.any(axis=1).all():
+        raise request.formula_error("three margins cannot include a shrinking or random one. Use ti() or select=True.")
+    penalised = ~np.array(per_margin(request, "fx", len(margins), False))
+    sp, df = given_sp(request, int(penalised.sum())), request.checked_df()
+
+    def blocks(gram: Array, means: Array | None) -> list[Penalised]:
+        modes, diagonals, natural = rotation, penalties, rotation
+        if means is not None and centred:
+            constraint = means @ transform
+            change, diagonals = constrain(constraint @ rotation, penalties)
+            modes = rotation @ change
+            natural = complement(constraint).T @ modes
+        order = np.argsort((diagonals / np.maximum(diagonals.max(axis=0), 1e-300)).sum(axis=1), kind="stable")
+        return [
+            Penalised(transform @ modes[:, order], diagonals[order][:, penalised], sp, df, False, natural[:, order])
+        ]
+
+    constants = [margin.constant for margin in margins]
+    lines = [_along(axis, line, constants) for axis, margin in enumerate(margins) for line in margin.lines.T]
+    constant = reduce(np.kron, constants)
+    cyclic = tuple(each.basis.key for each in margins if isinstance(each.basis, Spline) and each.basis.cyclic)
+    return Plan(name, basis, blocks, constant, np.reshape(lines, (len(lines), basis.size)).T, cyclic, centred)
+
+
+def penalty_scale(request: Request, basis: Basis, transform: Array) -> float:
+    """mgcv gives each penalty a 1-norm of the model matrix's squared infinity-norm; `sp` is in those units."""
+    sample = request.sample
+    # Only a given `sp` lets the scale change the fit, so otherwise some of the rows will do.
+    step = 1 if request.given("sp") or sample.n_rows < _ALL_ROWS_UP_TO else sample.n_rows // _SOME_ROWS
+    columns = {key: np.ascontiguousarray(sample.columns[key][::step]) for key in request.keys}
+
+    rows = Rows([basis], columns, len(columns[request.keys[0]]))
+    return float(rows.collect(lambda chunk: np.abs(chunk.dense() @ transform).sum(axis=1)).max() ** 2)
+
+
+def per_margin(request: Request, name: str, count: int, default: object = None) -> tuple:
+    values = as_tuple(request.option(name, default))
+    if len(values) not in (1, count):
+        raise request.formula_error(f"{name}= has {len(values)} values for {count} margin{'s' * (count > 1)}.")
+    return values * (count // len(values))
+
+
+def given_sp(request: Request, count: int) -> tuple[float | None, ...]:
+    """As in mgcv, a negative value leaves that parameter to the data."""
+    values = as_tuple(request.option("sp", ()))
+    if values and len(values) != count:
+        raise request.formula_error(f"sp= has {len(values)} values, but the term has {count} smoothing parameters.")
+    return tuple(None if value < 0 else float(value) for value in values)
+
+
+def _along(axis: int, vector: Array, others: Sequence[Array]) -> Array:
+    return reduce(np.kron, [vector if index == axis else other for index, other in enumerate(others)])

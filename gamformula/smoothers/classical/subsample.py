@@ -1,0 +1,41 @@
+"""The subsample of knots that mgcv draws from large data, with R's generator at `set.seed(1)`."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+
+
+def r_subsample(points: Array, count: int) -> Array:
+    """`points[sample(n, count), ]`, or all the points when there are no more than `count`."""
+    if len(points) <= count:
+        return points
+    generator = _seeded_twister(1)
+    moved: dict[int, int] = {}  # each draw is replaced by the last item, without copying them all
+    chosen = []
+    for remaining in range(len(points), len(points) - count, -1):
+        at = _below(generator, remaining)
+        chosen.append(moved.get(at, at))
+        moved[at] = moved.get(remaining - 1, remaining - 1)
+    return points[chosen]
+
+
+def _seeded_twister(seed: int) -> np.random.MT19937:
+    """R fills the twister's state from a congruential generator, after discarding 51 values."""
+    words = [seed]
+    for _ in range(51 + 624):
+        words.append((69069 * words[-1] + 1) % 2**32)
+    generator = np.random.MT19937()
+    generator.state = {"bit_generator": "MT19937", "state": {"key": np.array(words[-624:], np.uint32), "pos": 624}}
+    return generator
+
+
+def _below(generator: np.random.MT19937, limit: int) -> int:
+    """Rejection sampling on numbers assembled from 16 bits of each draw."""
+    bits = (limit - 1).bit_length()
+    while True:
+        value = 0
+        for _ in range(bits // 16 + 1):
+            value = value << 16 | generator.random_raw() >> 16
+        value &= (1 << bits) - 1
+        if value < limit:
+            return value

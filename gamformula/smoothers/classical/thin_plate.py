@@ -1,0 +1,77 @@
+"""`bs="tp"` and `"ts"`: thin-plate regression splines (Wood 2003)."""
+
+from math import comb
+
+import numpy as np
+from scipy import linalg
+
+from gamformula.arrays import Array
+from gamformula.bases import Radial
+from gamformula.bases.radial import monomials, radial_matrix
+from gamformula.smoothers.classical.margin import Margin, MarginRequest
+from gamformula.smoothers.classical.subsample import r_subsample
+from gamformula.smoothers.surface import isotropic_scaling
+from gamformula.smoothers.tabulation import tabulated
+
+_MOST_KNOTS = 2000
+
+
+def thin_plate(asked: MarginRequest) -> Margin:
+    keys, sample, dimension = asked.keys, asked.request.sample, len(asked.keys)
+    order = _order(asked)
+    n_polynomials = comb(order + dimension - 1, dimension)
+    size = asked.size(n_polynomials + (8, 27, 100)[min(dimension, 3) - 1], n_polynomials + 1, asked.knots is None)
+    centres, scales = isotropic_scaling(asked.request, keys)
+    if asked.knots is None:
+        points = r_subsample(sample.distinct_points(keys), _MOST_KNOTS)
+    else:
+        points, size = _given_knots(asked, size)
+    if size < n_polynomials:
+        raise asked.request.data_error(f"{' and '.join(keys)} has too few distinct values for this basis.")
+    knots, power = (points - centres) / scales, 2 * order - dimension
+    values, vectors = _leading_eigenpairs(radial_matrix(knots, knots, power), size)
+    # Of the many bases of this null space, RQ gives mgcv's, on which the size of its `sp` depends.
+    allowed = linalg.rq((monomials(knots, order).T @ vectors)[::-1])[1][: size - n_polynomials].T
+    basis, table = tabulated(Radial(keys, centres, scales, knots, vectors @ allowed, order, power), sample, 5)
+    penalty = linalg.block_diag(allowed.T @ (values[:, None] * allowed), np.zeros((n_polynomials, n_polynomials)))
+    polynomials = table[:, size - n_polynomials :]
+    linear = monomials(np.full((1, dimension), 2.0), order)[0] == 2
+    margin = Margin("thin plate", basis, table, penalty, n_polynomials, polynomials[:, 0], polynomials[:, linear])
+    mean_squares = np.einsum("ij,ij->j", table, sample.moments(basis)[1] @ table)
+    return margin.changed(np.diag(mean_squares**-0.5))
+
+
+def shrinking_thin_plate(asked: MarginRequest) -> Margin:
+    return thin_plate(asked).shrunk("thin plate, shrinking", np.array(0.1))
+
+
+def _order(asked: MarginRequest) -> int:
+    dimension = len(asked.keys)
+    if not asked.m or asked.m == (None,):
+        return (dimension + 1) // 2 + 1
+    if len(asked.m) > 1 or asked.m[0] not in range(dimension // 2 + 1, 7):
+        raise asked.request.formula_error(f"m must be one whole number from {dimension // 2 + 1} to 6.")
+    return int(asked.m[0])
+
+
+def _given_knots(asked: MarginRequest, size: int) -> tuple[Array, int]:
+    assert asked.knots is not None
+    points = np.unique(asked.knots.reshape(len(asked.knots), -1), axis=0)
+    if points.shape[1] != len(asked.keys):
+        raise asked.request.formula_error("knots= needs a list() with one vector per variable, all of one length.")
+    if len(points) < (asked.k or 0):
+        raise asked.request.formula_error(f"knots= has {len(points)} points, where at least k={size} are needed.")
+    return points, min(size, len(points))
+
+
+def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """Those largest in magnitude, in decreasing order of value."""
+    if len(matrix) <= max(150, 5 * count):
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        from scipy.sparse.linalg import eigsh
+
+        values, vectors = eigsh(matrix, count, v0=np.random.default_rng(0).normal(size=len(matrix)), tol=1e-10)
+    leading = np.argsort(-np.abs(values))[:count]
+    leading = leading[np.argsort(-values[leading])]
+    return values[leading], vectors[:, leading]

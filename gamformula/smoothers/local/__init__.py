@@ -1,0 +1,1 @@
+"""Smoothers that fit a polynomial in a window around each point."""

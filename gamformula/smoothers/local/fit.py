@@ -1,0 +1,126 @@
+"""Local polynomial fits on a set of sites, as a rule for the engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+from math import prod
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis
+from gamformula.bases.radial import monomials, squared_distances
+from gamformula.smoothers.protocol import Local
+
+# Ridges on the local slopes. The larger one tames fits far from any data, which only ever serve prediction.
+_RIDGE_AT_DATA, _RIDGE_ELSEWHERE = 1e-9, 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where a local smoother gathers the rows and where it fits, in centred and scaled variables."""
+
+    basis: Basis
+    nodes: Array  # one point per basis function, at which a line's value is its coefficient
+    sites: Array
+    counts: Array  # of rows at each site
+    of_row: Array
+    merged: bool  # whether a site may stand for several distinct points
+    targets: Array  # the sites, then any points that fill the gaps
+    polynomials: Callable[[int], Array]  # the coefficients of the monomials up to a degree
+    spread: Array | None = None  # coefficients from values at the targets; None when they are the same
+    gather: Array | None = None  # coefficients from values at the sites
+
+    @cached_property
+    def squares(self) -> Array:
+        """Squared distances, as (targets, sites)."""
+        return squared_distances(self.targets, self.sites)
+
+    @cached_property
+    def to_data(self) -> Array:
+        """Each target's squared distance to the nearest site that has rows."""
+        return self.squares[:, self.counts > 0].min(axis=1, keepdims=True)
+
+    def flexible(self, count: int) -> Array:
+        """The lines, then cosines in the mean of rank and position, slowest first: `count` in all per variable."""
+        axes = []
+        for nodes, sites in zip(self.nodes.T, self.sites.T, strict=True):
+            order = np.argsort(sites)
+            ranks = np.cumsum(self.counts[order]) - self.counts[order] / 2
+            place = np.interp(nodes, sites[order], ranks / self.counts.sum())
+            position = np.clip((nodes - sites.min()) / np.ptp(sites), 0, 1)
+            axes.append(np.cos(np.outer(np.pi / 2 * (place + position), np.arange(count))))
+        if len(axes) == 1:
+            return np.column_stack([self.nodes, axes[0][:, 2:]])
+        first, second = axes
+        pairs = sorted(
+            ((i, j) for i in range(count) for j in range(count - i) if i + j > 1), key=lambda pair: np.hypot(*pair)
+        )
+        return np.column_stack([self.nodes, *(first[:, i] * second[:, j] for i, j in pairs)])
+
+
+@dataclass(frozen=True, eq=False)
+class LocalFit:
+    layout: Layout
+    window: Callable[[float], Array]  # the (targets, sites) weights for a width
+    degree: int
+    describe: Callable[[float], str]
+
+    def block(self, widths: Array, df: float | None = None, leaves_polynomials: bool = False) -> Local:
+        layout = self.layout
+        sites, n_sites = layout.of_row, len(layout.sites)
+        return Local(self, sites, n_sites, widths, self._polynomials, layout.flexible, df, leaves_polynomials)
+
+    def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:
+        layout, rule = self.layout, self._equivalent_kernel(self.window(width), site_weights)
+        if layout.spread is None or layout.gather is None:
+            return rule
+        rule = layout.spread @ rule @ layout.gather.T
+        # The projections are close but not exact; restore what the true smoother reproduces, however large it is.
+        polynomials = self._polynomials
+        sums = gram @ polynomials
+        return rule + (polynomials - rule @ sums) @ np.linalg.pinv(polynomials.T @ sums, 1e-12, True) @ polynomials.T
+
+    def _equivalent_kernel(self, window: Array, weights: Array) -> Array:
+        """The matrix that takes weighted sums at the sites to the fits at the targets."""
+        features = self._features
+        weighted = [window, *(window * feature for feature in features)]
+        moments = np.empty((len(window), len(weighted), len(weighted)))
+        for i, part in enumerate(weighted):
+            moments[:, i, 0] = moments[:, 0, i] = part @ weights
+            for j in range(1, i + 1):
+                moments[:, i, j] = moments[:, j, i] = np.einsum("ts,ts,s->t", part, features[j - 1], weights)
+        slopes = np.arange(1, len(weighted))
+        moments[:, slopes, slopes] *= 1 + np.where(self.layout.to_data > 0, _RIDGE_ELSEWHERE, _RIDGE_AT_DATA)
+        moments[:, slopes, slopes] += 1e-100 * moments[:, :1, 0]  # a window with one point has no slope
+        factors = np.linalg.solve(moments, np.eye(len(weighted))[:, :1])
+        kernel = window * factors[:, 0]
+        for i in slopes:
+            weighted[i] *= factors[:, i]
+            kernel += weighted[i]
+        return kernel
+
+    @cached_property
+    def _features(self) -> list[Array]:
+        """The local polynomial's terms but the constant, each as (targets, sites)."""
+        sites, targets = self.layout.sites, self.layout.targets
+        offsets = [sites[:, axis] - targets[:, axis, None] for axis in range(sites.shape[1] if self.degree else 0)]
+        return [
+            prod(others, start=first)
+            for degree in range(1, self.degree + 1)
+            for first, *others in combinations_with_replacement(offsets, degree)
+        ]
+
+    @cached_property
+    def _polynomials(self) -> Array:
+        return self.layout.polynomials(self.degree)
+
+
+def lattice(low: float, high: float) -> Array:
+    """Candidate widths, 9% apart: finer steps change the error by less than half a percent."""
+    return low * 2 ** (np.arange(max(2, int(8 * np.log2(high / low) + 1.5))) / 8)
+
+
+def polynomials_at(points: Array) -> Callable[[int], Array]:
+    return lambda degree: monomials(points, degree + 1)

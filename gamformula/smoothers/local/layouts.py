@@ -1,0 +1,105 @@
+"""The two ways to hold a local smoother's fit: as a spline, or by its value at each site."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from scipy import linalg
+
+from gamformula.arrays import Array
+from gamformula.bases import Nearest, Rows, Spline, Tensor
+from gamformula.bases.radial import monomials, squared_distances
+from gamformula.smoothers.local.fit import Layout, polynomials_at
+from gamformula.smoothers.sample import Sample, between
+from gamformula.smoothers.tabulation import grid_points
+
+MOST_SITES = 4000
+_FILLER_WEIGHT = 1e-5  # of a point in a gap, against 1 for a row
+_STIFFNESS = 1e-8  # settles the coefficients that no point does
+
+
+def spline_layout(
+    sample: Sample, keys: Sequence[str], scales: Array, breaks: Sequence[Array], exact_up_to: int
+) -> Layout:
+    """For windows that fade out, whose fit is smooth: the smoother, approximated by splines where the data are."""
+    splines = [Spline.between(key, at) for key, at in zip(keys, breaks, strict=True)]
+    basis, centres = Tensor.of(*splines), _medians(sample, keys)
+    merged = sample.count_distinct(keys, exact_up_to) > exact_up_to
+    parts = max(2, exact_up_to // len(breaks[0])) if len(keys) == 1 else 2
+    sites = sample.sites(keys, [between(_subdivided(at, max(parts, 2))) for at in breaks] if merged else None)
+    fillers = grid_points([_subdivided(at, 2 if len(keys) == 1 else 1) for at in breaks])
+    targets = np.vstack([sites.points, fillers])
+    values = basis.evaluate(dict(zip(keys, targets.T, strict=True)), len(targets)).dense(basis.size)
+    weighted = values.T * np.append(sites.counts, np.full(len(fillers), _FILLER_WEIGHT))
+    n_sites = len(sites.points)
+    at_sites = weighted[:, :n_sites] @ values[:n_sites] + _STIFFNESS * _bending(splines)
+    gather = linalg.cho_solve(linalg.cho_factor(at_sites), weighted[:, :n_sites])
+    spread = linalg.cho_solve(linalg.cho_factor(at_sites + weighted[:, n_sites:] @ values[n_sites:]), weighted)
+    nodes = grid_points([spline.line(centre) for spline, centre in zip(splines, centres, strict=True)]) / scales
+    targets = (targets - centres) / scales
+
+    def polynomials(degree: int) -> Array:
+        return monomials(nodes, degree + 1) if degree < 2 else spread @ monomials(targets, degree + 1)
+
+    return Layout(
+        basis, nodes, targets[:n_sites], sites.counts, sites.of_row, merged, targets, polynomials, spread, gather
+    )
+
+
+def site_layout(sample: Sample, keys: Sequence[str], scales: Array, n_sites: int, exact_up_to: int) -> Layout:
+    """For windows with a hard edge: the fit at each distinct point, or at about `n_sites` when there are too many."""
+    centres = _medians(sample, keys)
+    merged = sample.count_distinct(keys, exact_up_to) > exact_up_to
+    if merged:
+        per_axis = round(n_sites ** (1 / len(keys)))
+        points = sample.sites(keys, [between(sample.breaks(key, per_axis + 1)) for key in keys]).points
+    else:
+        points = sample.distinct_points(keys)
+        points = np.vstack([points, _gap_fillers(sample, keys, points, scales)])
+    points = np.unique((points - centres) / scales, axis=0)
+    basis = Nearest(tuple(keys), centres, scales, points)
+    rows = Rows([], sample.columns, sample.n_rows)
+    of_row = rows.collect(lambda chunk: basis.evaluate(chunk.columns, chunk.n_rows).starts[0])
+    counts = np.bincount(of_row, minlength=len(points))
+    return Layout(basis, points, points, counts, of_row, merged, points, polynomials_at(points))
+
+
+def lattice_breaks(sample: Sample, key: str, spacing: float) -> Array:
+    """Evenly spaced breaks, leaving out those far from any data, so that an outlier costs only a few."""
+    values = sample.distinct(key)
+    count = min(np.ceil(np.ptp(values) / spacing - 1e-6), 1e15)
+    spacing = np.ptp(values) / count
+    if count < len(values):
+        held = np.diff(values.searchsorted(values[0] + spacing * (np.arange(count + 2) - 1e-6))) > 0
+        cells = np.flatnonzero(held)
+    else:
+        cells = np.floor((values - values[0]) / spacing + 1e-6)
+    return values[0] + spacing * np.unique(np.clip(cells[:, None] + np.arange(-1, 3), 0, count))
+
+
+def _gap_fillers(sample: Sample, keys: Sequence[str], points: Array, scales: Array) -> Array:
+    """Points of a grid that have no data near them, for prediction there."""
+    axes = [np.linspace(*sample.distinct(key)[[0, -1]], 101 if len(keys) == 1 else 16) for key in keys]
+    fillers, half_step = (
+        grid_points(axes),
+        min((axis[1] - axis[0]) / s for axis, s in zip(axes, scales, strict=True)) / 2,
+    )
+    return fillers[squared_distances(fillers / scales, points / scales).min(axis=1) > (0.999 * half_step) ** 2]
+
+
+def _medians(sample: Sample, keys: Sequence[str]) -> Array:
+    return np.array([sample.quantiles(key, np.array(0.5)) for key in keys])
+
+
+def _subdivided(breaks: Array, parts: int) -> Array:
+    return np.interp(np.arange((len(breaks) - 1) * parts + 1) / parts, np.arange(len(breaks)), breaks)
+
+
+def _bending(splines: Sequence[Spline]) -> Array:
+    """Squared second differences of the coefficients along each axis, and a little of their size."""
+    identities = [np.eye(spline.size) for spline in splines]
+    total = 1e-4 * reduce(np.kron, identities)
+    for axis, identity in enumerate(identities):
+        differences = np.diff(identity, 2, axis=0)
+        total += reduce(np.kron, [*identities[:axis], differences.T @ differences, *identities[axis + 1 :]])
+    return total

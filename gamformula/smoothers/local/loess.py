@@ -1,0 +1,39 @@
+"""`lo()`: loess, with the conventions of R's gam."""
+
+import numpy as np
+
+from gamformula.formula import Signature
+from gamformula.smoothers.local.fit import LocalFit
+from gamformula.smoothers.local.kernel import tricube
+from gamformula.smoothers.local.layouts import MOST_SITES, site_layout, spline_layout
+from gamformula.smoothers.local.neighbours import distinct_counts, reach
+from gamformula.smoothers.local.plans import local_plan, unit_scales
+from gamformula.smoothers.options import POSITIVE, one_of
+from gamformula.smoothers.protocol import Plan, Request, Smoother
+
+_LEAST_SPAN = {1: 0.01, 2: 0.04}  # that a spline of affordable size can follow
+
+
+def _plan(request: Request) -> Plan:
+    sample, keys, scales = request.sample, request.keys, unit_scales(request)
+    span, degree = request.option("span", 0.5), int(request.option("degree", 1))
+    if span >= _LEAST_SPAN[len(keys)]:
+        count = np.clip(60 / span, 100, 1000) if len(keys) == 1 else np.clip(14 / np.sqrt(span), 20, 44)
+        layout = spline_layout(sample, keys, scales, [sample.breaks(key, int(count)) for key in keys], 1500)
+    elif sample.count_distinct(keys, MOST_SITES) <= MOST_SITES:
+        layout = site_layout(sample, keys, scales, MOST_SITES, MOST_SITES)
+    else:
+        raise request.data_error(f"with this many distinct values, span must be at least {_LEAST_SPAN[len(keys)]}.")
+    counts = distinct_counts(layout, sample.points(keys))
+    neighbours = int(min(span, 1) * counts.sum() + 1e-5)
+    if neighbours < 2:
+        raise request.data_error(
+            f"span={span:g} covers fewer than two of the {counts.sum()} distinct values. Raise span."
+        )
+    squared_radius = np.maximum(reach(layout, counts, neighbours) * max(span, 1), 1.02 * layout.to_data)
+    weights = tricube(layout.squares / squared_radius)
+    fit = LocalFit(layout, lambda _: weights, degree, lambda width: f"span={width:g}")
+    return local_plan(f"loess {('linear', 'quadratic')[degree - 1]}", layout, fit.block(np.array([span]), None, True))
+
+
+LOESS = Smoother(Signature((1, 2), {"span": POSITIVE, "degree": one_of(1, 2)}), _plan, local=True)

@@ -1,0 +1,41 @@
+"""Sites in order of their distance from each target."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.smoothers.local.fit import Layout
+
+
+def tie_tolerance(layout: Layout, distances: Array | float, magnitude: float) -> Array:
+    """Distances closer than this are equal but for rounding, as 0.3 - 0.2 and 0.2 - 0.1 are.
+
+    `magnitude` is how far the scaled variables lay from zero before centring.
+    """
+    return 1e-10 * distances + 4e-16 * (magnitude + np.abs(layout.targets).max(axis=1, keepdims=True))
+
+
+def rows_nearer(layout: Layout, magnitude: float) -> Array:
+    """For each target and site, the number of rows strictly nearer to the target."""
+    order = np.argsort(layout.squares, axis=1)
+    distances = np.sqrt(np.take_along_axis(layout.squares, order, axis=1))
+    counts = layout.counts.astype(np.int32)[order]
+    before = counts.cumsum(axis=1, dtype=np.int32) - counts
+    before[:, 1:][np.diff(distances, axis=1) <= tie_tolerance(layout, distances[:, 1:], magnitude)] = 0
+    nearer = np.empty_like(before)
+    np.put_along_axis(nearer, order, np.maximum.accumulate(before, axis=1), axis=1)
+    return nearer
+
+
+def reach(layout: Layout, counts: Array, count: float) -> Array:
+    """Each target's squared distance to the `count`-th nearest point, where each site holds `counts` points."""
+    order = np.argsort(layout.squares, axis=1)
+    last = (counts[order].cumsum(axis=1) < count).sum(axis=1, keepdims=True)
+    return np.take_along_axis(layout.squares, np.take_along_axis(order, last, axis=1), axis=1)
+
+
+def distinct_counts(layout: Layout, points: Array) -> Array:
+    """How many distinct rows of `points` each site holds."""
+    if not layout.merged:
+        return np.minimum(layout.counts, 1)
+    _, first = np.unique(points[:, 0] if points.shape[1] == 1 else points[:, 0] + 1j * points[:, 1], return_index=True)
+    return np.bincount(layout.of_row[first], minlength=len(layout.sites))

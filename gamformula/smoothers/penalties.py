@@ -1,0 +1,60 @@
+"""Changes of coefficients that centre a term and make its penalties diagonal."""
+
+import numpy as np
+from scipy import linalg
+
+from gamformula.arrays import Array
+
+# Directions that neither data nor penalty determine (beside a far outlier) get this much of a ridge.
+_RIDGE = 1e-13
+
+
+def natural_modes(wiggly: Array, penalty: Array, smooth: Array, gram: Array) -> tuple[Array, Array]:
+    """Combinations of the `wiggly` functions, orthogonal in the penalty and over the rows, and their penalties.
+
+    This is the Demmler-Reinsch basis, smoothest first. It is also orthogonal to the unpenalised `smooth` functions.
+    """
+    sizes = np.einsum("ij,ij->j", wiggly, gram @ wiggly)
+    wiggly = wiggly - smooth @ np.linalg.lstsq(smooth.T @ gram @ smooth, smooth.T @ gram @ wiggly, rcond=1e-13)[0]
+    ratios = np.sort(sizes / np.diag(penalty))
+    ratios = ratios[ratios > 0] if ratios.any() else np.ones(1)
+    balance = ratios[len(ratios) // 2]
+    balanced = balance * penalty + np.diag(_RIDGE * sizes)
+    total = wiggly.T @ gram @ wiggly + balanced
+    scales = np.diag(total) ** -0.5
+    shares, modes = linalg.eigh(balanced * np.outer(scales, scales), total * np.outer(scales, scales))
+    return wiggly @ (scales[:, None] * modes), np.maximum(shares, _RIDGE / 10) / balance
+
+
+def spectrum(penalty: Array, n_unpenalised: int) -> tuple[Array, Array]:
+    """Increasing eigenvalues, the first `n_unpenalised` exactly zero, and the eigenvectors."""
+    values, vectors = np.linalg.eigh(penalty)
+    values = np.maximum(values, 1e-16 * values[-1:])
+    values[:n_unpenalised] = 0
+    return values, vectors
+
+
+def complement(vector: Array) -> Array:
+    """An orthonormal basis of the vectors orthogonal to `vector`."""
+    return np.linalg.qr(vector[:, None], "complete")[0][:, 1:]
+
+
+def constrain(means: Array, penalties: Array) -> tuple[Array, Array]:
+    """New coefficients for the functions with mean zero, and their penalties, which stay diagonal."""
+    free = ~penalties.any(axis=1)
+    if not free.any():
+        centred = complement(means)
+        first, *others = (centred.T @ (penalty[:, None] * centred) for penalty in penalties.T)
+        _, vectors = linalg.eigh(first, first + others[0]) if others else np.linalg.eigh(first)
+        modes = centred @ vectors
+        return modes, (modes**2).T @ penalties
+    # Adding an unpenalised function centres a penalised one without changing its penalty.
+    identity = np.eye(len(means))
+    level = identity[:, free] @ means[free] / (means[free] @ means[free])
+    modes = np.hstack([identity[:, free] @ complement(means[free]), identity[:, ~free] - np.outer(level, means[~free])])
+    return modes, np.vstack([penalties[free][1:], penalties[~free]])
+
+
+def centre(transform: Array, constant: Array, means: Array | None) -> Array:
+    """Subtract from each function its mean, if there are `means`."""
+    return transform if means is None else transform - np.outer(constant, means @ transform)

@@ -1,0 +1,153 @@
+"""What a smoother is given, and what it hands to the engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, Protocol
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis
+from gamformula.dialects import Dialect
+from gamformula.errors import DataError, FormulaError
+from gamformula.formula import Signature, SmoothTerm
+from gamformula.smoothers.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Penalised:
+    """Coefficients that a quadratic penalty shrinks, ordered from the smoothest function to the roughest.
+
+    Every penalty is diagonal, which keeps log|S| and its derivatives exact however unequal the parameters get.
+    """
+
+    transform: Array  # (functions, coefficients); a vector stands for a diagonal matrix
+    penalties: Array  # (coefficients, penalties): each column is one penalty's diagonal
+    sp: tuple[float | None, ...] = ()  # given smoothing parameters; None, or no entry, is chosen from the data
+    df: float | None = None  # sets the only smoothing parameter, through the trace
+    scan: bool = False  # look along the whole range of the parameter before refining it
+    natural: Array | None = None  # maps to mgcv's coefficients, on which its corrected AIC depends
+
+    @classmethod
+    def free(cls, transform: Array) -> "Penalised":
+        return cls(transform, np.zeros((transform.shape[1], 0)))
+
+    @property
+    def given(self) -> list[float | None]:
+        """`sp`, with an entry for every penalty."""
+        return [*self.sp, *[None] * (self.penalties.shape[1] - len(self.sp))]
+
+    @property
+    def chooses_smoothness(self) -> bool:
+        return self.df is None and None in self.given
+
+    def without_zero_penalties(self) -> "Penalised":
+        used = [bool(penalty.any()) and sp != 0 for penalty, sp in zip(self.penalties.T, self.given, strict=True)]
+        return replace(self, penalties=self.penalties[:, used], sp=tuple(compress(self.given, used)))
+
+
+class Rule(Protocol):
+    """A local smoother, as the matrix that turns the weighted sums B'Wr of a residual into coefficients."""
+
+    def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:
+        """`site_weights` is the total weight of the rows at each of the block's sites, and `gram` is B'WB."""
+
+    def describe(self, width: float) -> str:
+        """The width as the option that would ask for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Local:
+    """One coefficient per basis function, set by a rule rather than by a penalty."""
+
+    rule: Rule
+    sites: Array  # the site of each row
+    n_sites: int
+    widths: Array  # increasing candidates; a single one is fixed
+    polynomials: Array  # (functions, polynomials) that the rule passes unchanged, the constant first
+    flexible: Callable[[int], Array]  # about that many smooth functions per variable, for the overlap rule
+    df: float | None = None  # sets the width, through the trace
+    leaves_polynomials: bool = False  # to a block that is solved with the parametric terms
+
+    @property
+    def chooses_smoothness(self) -> bool:
+        return self.df is None and len(self.widths) > 1
+
+
+Block = Penalised | Local
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A smoother's local basis, and how to make its blocks once the rows have been added up.
+
+    `blocks` takes B'B and the column means over which to centre, or None for no centring.
+    """
+
+    name: str
+    basis: Basis
+    blocks: Callable[[Array, Array | None], Sequence[Block]]
+    constant: Array | None = None  # the coefficients of the function 1; None for a term that is never centred
+    lines: Array | None = None  # (functions, variables): each variable itself, for the test of nonlinearity
+    cyclic: tuple[str, ...] = ()  # the variables that wrap around
+    overlaps: bool = True  # whether it leaves to lower-order terms what they can express
+    random: bool = False  # a random effect: shrunk towards zero, not towards a smooth function
+    automatic: bool = False  # the basis is ours to enlarge
+    at_limit: bool = False  # ...but is as large as we allow, with distinct values to spare
+    complete: bool = False  # ...but already holds every function that the data can tell apart
+
+
+@dataclass(frozen=True)
+class Request:
+    """A term to be planned. `growth` counts how often its basis has proved too small."""
+
+    term: SmoothTerm
+    keys: tuple[str, ...]
+    sample: Sample
+    dialect: Dialect
+    budget: int  # the knots that an automatic basis may have, given the rows and the other smooths
+    growth: int = 0
+    notes: list[str] = field(default_factory=list)  # for the summary
+
+    def option(self, name: str, default: Any = None) -> Any:
+        value = self.term.option(name)
+        return default if value is None else value
+
+    def given(self, *names: str) -> list[str]:
+        return [name for name in names if self.term.option(name) is not None]
+
+    def refuse_together(self, *names: str) -> None:
+        if len(given := self.given(*names)) > 1:
+            raise self.formula_error(f"{given[0]}= and {given[1]}= both set the smoothness. Give only one.")
+
+    def formula_error(self, message: str) -> FormulaError:
+        return FormulaError(f"{self.term.label}: {message}")
+
+    def data_error(self, message: str) -> DataError:
+        return DataError(f"{self.term.label}: {message}")
+
+    def checked_df(self, least: float = 0) -> float | None:
+        """The term's `df`, if any, once it is known to be within what the data allow."""
+        df = self.option("df")
+        if df is None:
+            return None
+        if df < least:
+            raise self.formula_error(f"df must be at least {least:g}, the df of its unsmoothed part.")
+        distinct = self.sample.count_distinct(self.keys, enough=df + 1)
+        if df > distinct - 1:
+            raise self.data_error(
+                f"df={df:g} needs more than the {distinct} distinct values of {' and '.join(self.keys)}. "
+                f"Use df={distinct - 1} or less."
+            )
+        return float(df)
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """A function of the formula language."""
+
+    signature: Signature
+    plan: Callable[[Request], Plan]
+    local: bool = False  # planned on each level of a factor `by` separately
+    takes_factors: Callable[[SmoothTerm], Sequence[bool]] = lambda term: [False] * len(term.variables)

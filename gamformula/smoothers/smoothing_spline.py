@@ -1,0 +1,56 @@
+"""`s(x)` and `s(x, df=)`: the cubic smoothing spline, on enough knots that their number does not matter."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Spline
+from gamformula.smoothers.penalties import centre, natural_modes
+from gamformula.smoothers.protocol import Penalised, Plan, Request
+
+MOST_KNOTS = 1000
+
+
+def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
+    (key,), sample = request.keys, request.sample
+    n_distinct = len(sample.distinct(key))
+    # More rows support more detail, and make a second try dearer.
+    automatic = min(max(20, int(4.5 * sample.n_rows**0.2)) * 2**request.growth, request.budget)
+    count = min(automatic if df is None else max(36, int(5 * df)), MOST_KNOTS)
+    if df is not None and df > MOST_KNOTS / 2:
+        raise request.formula_error(f"df can be at most {MOST_KNOTS // 2}.")
+    if df is None and n_distinct < 4:
+        request.notes.append(
+            f"{request.term.label} can use at most {n_distinct - 1} df: {key} has {n_distinct} values."
+        )
+    basis = Spline.between(key, sample.breaks(key, count))
+    origin, span = basis.breaks[len(basis.breaks) // 2], np.ptp(basis.breaks)
+    constant, line = np.ones(basis.size), basis.line(origin)[:, None] / span
+
+    def blocks(gram: Array, means: Array | None) -> list[Penalised]:
+        smooth = np.column_stack([constant, line])
+        if df == 1 or len(basis.breaks) == 2:
+            return [Penalised.free(smooth if means is None else centre(line, constant, means))]
+        # The line stands in for the two outermost B-splines, so that no rounding ever penalises it.
+        penalty = basis.curvature()[1:-1, 1:-1] * span**3
+        return [roughness_block(np.eye(basis.size)[:, 1:-1], penalty, smooth, gram, means, df)]
+
+    return Plan(
+        "cubic spline",
+        basis,
+        blocks,
+        constant,
+        line,
+        automatic=df is None,
+        at_limit=count == MOST_KNOTS,
+        complete=min(n_distinct, request.budget) <= count,
+    )
+
+
+def roughness_block(
+    wiggly: Array, penalty: Array, smooth: Array, gram: Array, means: Array | None, df: float | None
+) -> Penalised:
+    """The block of unpenalised `smooth` functions, the constant first, and `wiggly` ones under one penalty."""
+    modes, roughness = natural_modes(wiggly, penalty, smooth, gram)
+    free = smooth if means is None else smooth[:, 1:]
+    penalties = np.append(np.zeros(free.shape[1]), roughness)[:, None]
+    return Penalised(centre(np.hstack([free, modes]), smooth[:, 0], means), penalties, df=df, scan=df is None)

@@ -1,0 +1,71 @@
+"""`s()`: which spline its options and the dialect ask for."""
+
+from dataclasses import replace
+
+from gamformula.formula import Signature, SmoothTerm
+from gamformula.smoothers.classical.catalogue import MARGINS, NUMBERS, REFUSED, SIZE, given_knots, given_size
+from gamformula.smoothers.classical.margin import Margin, MarginRequest
+from gamformula.smoothers.classical.product import plan_product
+from gamformula.smoothers.classical.random_effects import plan_factor_curves, plan_random_effect, split_variables
+from gamformula.smoothers.options import FLAG, NUMBER, POSITIVE, as_tuple, one_of, one_or_more
+from gamformula.smoothers.protocol import Plan, Request, Smoother
+from gamformula.smoothers.smoothing_spline import plan_smoothing_spline
+from gamformula.smoothers.surface import plan_surface
+
+_OPTIONS = {
+    "df": POSITIVE,
+    "k": SIZE,
+    "bs": one_of(*MARGINS, "fs"),
+    "m": NUMBERS,
+    "fx": FLAG,
+    "sp": one_or_more(NUMBER),
+    "knots": NUMBERS,
+    "scale": FLAG,
+    "xt": one_of(*(name for name in MARGINS if name != "re")),
+}
+
+
+def _plan(request: Request) -> Plan:
+    request.refuse_together("df", "sp", *(["fx"] if request.option("fx") else []))
+    bs = request.option("bs")
+    if request.given("xt") and bs != "fs":
+        raise request.formula_error('xt= names the basis of the curves of bs="fs", and has no other use here.')
+    if bs == "re":
+        return plan_random_effect(request)
+    if bs == "fs":
+        return _plan_curves(request)
+    if request.given("k", "bs", "m", "fx", "sp", "knots") or (request.dialect.bare_basis and not request.given("df")):
+        margin = _margin(request, request.keys, bs or request.dialect.bare_basis or "tp")
+        return plan_product(request, margin.name, [margin])
+    if len(request.keys) > 3:
+        raise request.formula_error("more than three variables need a basis size. Give k=.")
+    if len(request.keys) > 1:
+        return plan_surface(request, request.checked_df())
+    df = request.checked_df(1)
+    if df is None and request.dialect.bare_df:
+        df = min(request.dialect.bare_df, len(request.sample.distinct(request.keys[0])) - 1)
+        if df < request.dialect.bare_df:
+            request.notes.append(f"{request.term.label} uses df={df}: {request.keys[0]} has {df + 1} values.")
+    return plan_smoothing_spline(request, df)
+
+
+def _plan_curves(request: Request) -> Plan:
+    indicators, numbers = split_variables(request)
+    if len(indicators) != 1 or not numbers:
+        raise request.data_error('bs="fs" needs a numeric variable and exactly one factor, as in s(x, g, bs="fs").')
+    margin = _margin(request, numbers, request.option("xt", "tp"))
+    return plan_factor_curves(replace(request, keys=numbers), margin, indicators[0])
+
+
+def _margin(request: Request, keys: tuple[str, ...], bs: str) -> Margin:
+    k, knots = given_size(request.option("k")), given_knots(request, request.option("knots"))
+    return MARGINS[bs](MarginRequest(request, keys, k, as_tuple(request.option("m", ())), knots))
+
+
+def _takes_factors(term: SmoothTerm) -> list[bool]:
+    return [term.option("bs") in ("re", "fs")] * len(term.variables)
+
+
+SPLINE = Smoother(
+    Signature((1, 6), _OPTIONS, ("df",), REFUSED | {"spar": "Give df= instead."}), _plan, takes_factors=_takes_factors
+)

@@ -1,0 +1,85 @@
+"""`s(x, z)` and `s(x, z, w)`: a thin-plate spline on knots that fill the data."""
+
+import numpy as np
+from scipy import linalg
+
+from gamformula.arrays import Array
+from gamformula.bases import Radial
+from gamformula.bases.radial import monomials, radial_matrix
+from gamformula.smoothers.penalties import centre
+from gamformula.smoothers.protocol import Penalised, Plan, Request
+from gamformula.smoothers.sample import Sample, between
+from gamformula.smoothers.smoothing_spline import roughness_block
+from gamformula.smoothers.tabulation import tabulated
+
+MOST_KNOTS = 800
+_MOST_CANDIDATES = 5000
+
+
+def plan_surface(request: Request, df: float | None) -> Plan:
+    keys, sample = request.keys, request.sample
+    if df is not None and df > MOST_KNOTS / 2:
+        raise request.formula_error(f"df can be at most {MOST_KNOTS // 2}.")
+    budget = max(request.budget, 2 * len(keys) + 2)
+    wanted = min(25 * len(keys) * 2**request.growth, budget) if df is None else max(100, int(6 * df))
+    count = min(wanted, MOST_KNOTS)
+    centres, scales = isotropic_scaling(request, keys)
+    knots = (_filling_points(sample, keys, count) - centres) / scales
+    # In three dimensions the second-order plate has cusps, so take Duchon's (1977) smoother r^3 with the same plane.
+    power = len(keys)
+    radial = Radial(keys, centres, scales, knots, _unit_energy(knots, power), 2, power)
+    basis, table = tabulated(radial, sample, 2.2)
+    n_wiggly = radial.combinations.shape[1]
+    wiggly, smooth = table[:, :n_wiggly], table[:, n_wiggly:]
+
+    def blocks(gram: Array, means: Array | None) -> list[Penalised]:
+        if not n_wiggly:
+            return [Penalised.free(smooth if means is None else centre(smooth[:, 1:], smooth[:, 0], means))]
+        return [roughness_block(wiggly, np.eye(n_wiggly), smooth, gram, means, df)]
+
+    return Plan(
+        "thin plate",
+        basis,
+        blocks,
+        smooth[:, 0],
+        smooth[:, 1:],
+        automatic=df is None,
+        at_limit=count == MOST_KNOTS,
+        complete=len(knots) < count or count == budget,
+    )
+
+
+def isotropic_scaling(request: Request, keys: tuple[str, ...]) -> tuple[Array, Array]:
+    """Centres and scales. True distances share one scale, which changes nothing but the conditioning."""
+    centres, scales = request.sample.standardisation(keys)
+    return centres, scales if request.option("scale", request.dialect.standardise) else np.full(len(keys), scales.max())
+
+
+def _filling_points(sample: Sample, keys: tuple[str, ...], count: int) -> Array:
+    """Data points, each the farthest from those before it, with distance halfway between rank and position."""
+    if sample.count_distinct(keys, _MOST_CANDIDATES) <= _MOST_CANDIDATES:
+        points = sample.distinct_points(keys)
+    else:
+        per_axis = round((8 * count) ** (1 / len(keys)))
+        points = sample.sites(keys, [between(sample.breaks(key, per_axis)) for key in keys]).points
+    rulers = [sample.breaks(key, 16) for key in keys]
+    places = np.array([np.interp(x, at, np.linspace(0, 1, len(at))) for x, at in zip(points.T, rulers, strict=True)])
+    # On a lattice many distances tie: settle them by position, not by rounding error.
+    places = np.round(places, 6) + 1e-8 * np.sin(np.arange(len(points)))
+    distances = ((places - 0.5) ** 2).sum(axis=0)
+    chosen = [int(distances.argmin())]
+    distances[:] = np.inf
+    while len(chosen) < count:
+        np.minimum(distances, ((places - places[:, chosen[-1], None]) ** 2).sum(axis=0), out=distances)
+        if distances.max() < 1e-10:
+            break
+        chosen.append(int(distances.argmax()))
+    return points[chosen]
+
+
+def _unit_energy(knots: Array, power: int) -> Array:
+    """Combinations of the radial functions with finite, orthonormal bending energies."""
+    allowed = linalg.null_space(monomials(knots, 2).T, rcond=1e-10)
+    energies, modes = np.linalg.eigh(allowed.T @ radial_matrix(knots, knots, power) @ allowed)
+    kept = energies > 1e-13 * energies.max(initial=0)
+    return allowed @ modes[:, kept] / np.sqrt(energies[kept])
