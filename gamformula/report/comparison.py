@@ -1,0 +1,105 @@
+"""The tables that compare fits."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import pandas as pd
+
+from gamformula.inference.comparison import aic_obstacle, analyse_deviance, side_by_side
+from gamformula.inference.fitted import Fitted
+from gamformula.report import terms
+from gamformula.report.document import FramedDocument
+from gamformula.report.numbers import count, criterion, decorated, fixed, percent, pvalue, quantity
+from gamformula.report.summary import response_label
+from gamformula.report.table import Number, Row, Table
+
+_STARS = (0.05, 0.01, 0.001)
+_FIT_ROWS: dict[str, tuple[str, Callable[[float], Number]]] = {
+    "nobs": ("Observations", count),
+    "edf": ("Total edf", fixed),
+    "aic": ("AIC", criterion),
+    "delta_aic": ("Delta AIC", criterion),
+    "bic": ("BIC", criterion),
+    "deviance_explained": ("Deviance explained", percent),
+}
+
+
+def term_document(fitted: Fitted, frame: pd.DataFrame) -> FramedDocument:
+    """The test of every term of one fit, whose numbers are `frame`."""
+    tables = [terms.joint_table(fitted, fitted.parametric_table), terms.smooth_table(fitted)]
+    tables = [Table("", (), [["Formula:", fitted.description.formula]]), *(table for table in tables if table.rows)]
+    notes = [*fitted.description.notes, "Each term is tested given all the others.", *terms.smooth_notes(fitted)]
+    return FramedDocument("Tests of Terms", tables, notes, frame)
+
+
+def deviance_document(fits: Sequence[Fitted], test: str | None) -> FramedDocument:
+    analysis = analyse_deviance(fits, test)
+    models = {f"Model {place}": fitted for place, fitted in enumerate(fits, 1)}
+    styles = (fixed, quantity, fixed, quantity, fixed, pvalue)
+    rows: list[Row] = [
+        [name, *(style(value) for style, value in zip(styles, values, strict=True))]
+        for name, values in zip(models, analysis.frame.to_numpy(), strict=True)
+    ]
+    rows[0] = [*rows[0][:3], *[""] * 4]  # nothing comes before the first model
+    misfit = ["-2 log-lik", "df", "change"] if analysis.by_likelihood else ["resid dev", "df", "deviance"]
+    headings = ["", "resid df", *misfit, "F" if analysis.test == "F" else "chi2", "p"]
+    tables = [_formulas(models), Table("", headings, rows)]
+    return FramedDocument("Analysis of Deviance", tables, [*_fit_notes(models), *analysis.notes], analysis.frame)
+
+
+def side_by_side_document(models: Mapping[str, Fitted]) -> FramedDocument:
+    frame, obstacle = side_by_side(models), aic_obstacle(list(models.values()))
+    rows = [
+        *_coefficient_rows(frame),
+        *_smooth_rows(frame),
+        ["Fit"],
+        ["Response", *(response_label(fitted.description) for fitted in models.values())],
+        ["Family", *(fitted.estimates.family.label for fitted in models.values())],
+        ["Link", *(fitted.estimates.family.link.name for fitted in models.values())],
+        *([label, *map(style, frame.loc["fit", "", key])] for key, (label, style) in _FIT_ROWS.items()),
+    ]
+    table = Table("", ["", *models], rows, align="l" + "c" * len(models))
+    notes = [f"AIC and BIC cannot be compared between these models: {obstacle}."] if obstacle else []
+    notes += [*_fit_notes(models), *_reading_notes(models)]
+    return FramedDocument("Comparison of Models", [_formulas(models), table], notes, frame)
+
+
+def _formulas(models: Mapping[str, Fitted]) -> Table:
+    return Table("", (), [[f"{name}:", fitted.description.formula] for name, fitted in models.items()])
+
+
+def _fit_notes(models: Mapping[str, Fitted]) -> list[str]:
+    return [f"{name}: {note}" for name, fitted in models.items() for note in fitted.description.notes]
+
+
+def _reading_notes(models: Mapping[str, Fitted]) -> list[str]:
+    notes = ["Stars: " + ", ".join(f"{'*' * stars} p<{level}" for stars, level in enumerate(_STARS, 1)) + "."]
+    for name, fitted in models.items():
+        if (cov_type := fitted.description.cov_type) != "nonrobust":
+            notes.append(f"{name}: the covariance type is {cov_type}.")
+        notes += [f"{name}: {note}" for note in terms.interaction_notes(fitted)]
+    return notes
+
+
+def _coefficient_rows(frame: pd.DataFrame) -> list[Row]:
+    def cells(values: pd.Series) -> tuple[Number, Number]:
+        stars = "*" * sum(values["pvalue"] < level for level in _STARS)
+        return decorated(quantity(values["estimate"]), "", stars), decorated(quantity(values["se"]), "(", ")")
+
+    return _section(frame, "coefficient", "Coefficients (standard errors)", cells)
+
+
+def _smooth_rows(frame: pd.DataFrame) -> list[Row]:
+    def cells(values: pd.Series) -> tuple[Number, Number]:
+        return fixed(values["edf"]), decorated(pvalue(values["pvalue"]), "[", "]")
+
+    return _section(frame, "smooth", "Smooths: edf [p of any effect]", cells)
+
+
+def _section(frame: pd.DataFrame, part: str, heading: str, cells: Callable[[pd.Series], Row]) -> list[Row]:
+    """Two rows per term, blank for a model that has no estimate of it."""
+    rows: list[Row] = []
+    for label, block in frame[frame.index.get_level_values("part") == part].groupby("term", sort=False):
+        columns = block.droplevel(["part", "term"]).items()
+        upper, lower = zip(*(cells(values) if values.notna().any() else ("", "") for _, values in columns), strict=True)
+        rows += [[label, *upper], ["", *lower]]
+    return [[heading], *rows] if rows else []

@@ -1,0 +1,60 @@
+"""An HTML fragment that carries its own style, for a notebook or a page."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from gamformula.report.table import Cell, Number, Table
+
+_STYLE = """<style>
+.gamformula { overflow-x: auto; }
+.gamformula table { border-collapse: collapse; border-block: 2px solid; margin: 0 0 1.4em; table-layout: auto; }
+.gamformula caption { caption-side: top; color: inherit; font-weight: bold; padding: .3em 0; text-align: left; }
+.gamformula th, .gamformula td { padding: .2em .7em; vertical-align: top; white-space: pre-wrap; }
+.gamformula thead tr:last-child, .gamformula th.group { border-bottom: 1px solid; }
+.gamformula tbody th { font-weight: normal; }
+.gamformula tbody th:only-child { font-style: italic; padding-top: .7em; }
+.gamformula table .l { text-align: left; } .gamformula table .c { text-align: center; }
+.gamformula table .r { text-align: right; }
+.gamformula table .number { font-variant-numeric: tabular-nums; white-space: nowrap; }
+.gamformula .long, .gamformula ol { overflow-wrap: anywhere; }
+.gamformula ol { font-size: .9em; }
+</style>"""
+_LONG = 24  # characters, beyond which text may break inside a word
+
+
+def render(title: str, tables: Sequence[Table], notes: Sequence[str]) -> str:
+    # Without these two classes, Jupyter typesets whatever lies between two dollar signs.
+    parts = ['<div class="gamformula tex2jax_ignore mathjax_ignore">', _STYLE]
+    parts += [f"<h2>{_escaped(title)}</h2>"] * bool(title)
+    parts += map(_table, tables)
+    if notes:
+        parts += ["<ol>", *(f"<li>{_escaped(note)}</li>" for note in notes), "</ol>"]
+    return "\n".join([*parts, "</div>"])
+
+
+def _escaped(text: str) -> str:
+    """ASCII alone, so that the fragment survives a page of any encoding."""
+    return escape(text).encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _table(table: Table) -> str:
+    parts = ["<table>", *[f"<caption>{_escaped(table.title)}</caption>"] * bool(table.title)]
+    if table.headings:
+        groups = [(name, at, "c group" if name else "c") for name, at, _ in table.placed_groups()]
+        parts += [
+            "<thead>",
+            *[_row(groups, "col")] * bool(groups),
+            _row(table.placed(table.headings), "col"),
+            "</thead>",
+        ]
+    return "\n".join([*parts, "<tbody>", *(_row(table.placed(row), "row") for row in table.rows), "</tbody></table>"])
+
+
+def _row(placed: Iterable[tuple[Cell, range, str]], scope: str) -> str:
+    cells = []
+    for cell, columns, classes in placed:
+        classes += " number" if isinstance(cell, Number) else " long" * (len(cell) > _LONG)
+        tag, heads = ("th", f' scope="{scope}"') if scope == "col" or columns[0] == 0 else ("td", "")
+        span = f' colspan="{len(columns)}"' * (len(columns) > 1)
+        cells.append(f'<{tag} class="{classes}"{heads}{span}>{_escaped(str(cell))}</{tag}>')
+    return f"<tr>{''.join(cells)}</tr>"
