@@ -48,7 +48,7 @@ def deviance_document(fits: Sequence[Fitted], test: str | None) -> FramedDocumen
 
 def side_by_side_document(models: Mapping[str, Fitted]) -> FramedDocument:
     frame, obstacle = side_by_side(models), aic_obstacle(list(models.values()))
-    rows = [
+    rows: list[Row] = [
         *_coefficient_rows(frame),
         *_smooth_rows(frame),
         ["Fit"],

@@ -42,7 +42,7 @@ class Table:
         self.title = visible(self.title)
         self.headings, self.groups = [*map(visible, self.headings)], [*map(visible, self.groups)]
         self.rows = [[visible(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
-        self.n_columns = max(map(len, [self.headings, *self.rows]))
+        self.n_columns = max([len(self.headings), *map(len, self.rows)])
         self.align = self.align or "".join("l" if self._has_text(place) else "r" for place in range(self.n_columns))
 
     def _has_text(self, place: int) -> bool:

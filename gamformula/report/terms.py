@@ -85,5 +85,5 @@ def variance_table(fitted: Fitted) -> Table:
     ]
     if variances and not fitted.estimates.family.known_scale:
         variances.append(("scale", fitted.estimates.scale))
-    rows = [[label, quantity(value), quantity(np.sqrt(value))] for label, value in variances]
+    rows: list[Row] = [[label, quantity(value), quantity(np.sqrt(value))] for label, value in variances]
     return Table("Variance components", ["", "variance", "std dev"], rows)

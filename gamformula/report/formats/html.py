@@ -9,6 +9,7 @@ _STYLE = """<style>
 .gamformula { overflow-x: auto; }
 .gamformula table { border-collapse: collapse; border-block: 2px solid; margin: 0 0 1.4em; table-layout: auto; }
 .gamformula caption { caption-side: top; color: inherit; font-weight: bold; padding: .3em 0; text-align: left; }
+.gamformula table:has(caption) { min-width: 20em; }
 .gamformula th, .gamformula td { padding: .2em .7em; vertical-align: top; white-space: pre-wrap; }
 .gamformula thead tr:last-child, .gamformula th.group { border-bottom: 1px solid; }
 .gamformula tbody th { font-weight: normal; }

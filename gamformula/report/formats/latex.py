@@ -9,13 +9,13 @@ from gamformula.report.wrapping import width_of
 
 _ROOM = 80  # characters of small type across an article's page
 _ROWS_PER_BLOCK = 36  # a tabular cannot break across pages
-_LONG_WORD = 12
+_LONG_WORD = 16
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
 _SPELLINGS = {
     **{character: "\\" + character for character in "#$%&_{}"},
     **{character: "{" + character + "}" for character in "[]*"},  # else read as options of the preceding \\
     "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
+    "~": r"$\sim$",  # the text glyph is an accent, too faint for a formula
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
@@ -26,12 +26,18 @@ _SPELLINGS = {
     "-": "-{}",  # two would join into a dash
     # pdflatex has no text glyphs for these, which are common in the names of levels and units.
     **{letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθικλμνξπρστφχψω", _GREEK.split(), strict=True)},
-    "≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "−": "$-$", "Δ": r"$\Delta$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "≠": r"$\neq$",
+    "−": "$-$",
+    "Δ": r"$\Delta$",
 }
 
 
 def render(title: str, tables: Sequence[Table], notes: Sequence[str]) -> str:
-    parts = [rf"\textbf{{{_escaped(title)}}}\par\nopagebreak\medskip"] * bool(title) + [r"\footnotesize"]
+    parts = [rf"\textbf{{{_escaped(title)}}}\par\nopagebreak\medskip"] * bool(title) + [
+        r"\footnotesize\setlength{\tabcolsep}{2.5pt}"
+    ]
     parts += [block for table in tables for panel in split_to_fit(table, _ROOM) for block in _blocks(panel)]
     parts += [rf"{{\raggedright [{number}] {_breakable(note)}\par}}" for number, note in enumerate(notes, 1)]
     return "\n".join([r"% Needs \usepackage{booktabs}", r"\begin{center}", *parts, r"\end{center}", ""])
@@ -51,7 +57,12 @@ def _breakable(text: str) -> str:
 
 def _blocks(panel: Panel) -> list[str]:
     table = panel.table
-    opening = [rf"\setlength{{\tabcolsep}}{{{2 * panel.gap + 1}pt}}\begin{{tabular}}{{{table.align}}}"]
+    # Numbers spread across the line, so that tables are equally wide; mere text stays beside its label.
+    if set(table.align) == {"l"}:
+        environment, columns = "tabular", f"{{{table.align}}}"
+    else:
+        environment, columns = "tabular*", rf"{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{table.align}}}"
+    opening, closing = [rf"\begin{{{environment}}}{columns}"], [r"\bottomrule", rf"\end{{{environment}}}\par\medskip"]
     opening += [_row(panel, table.placed([table.title]), "textbf")] * bool(table.title) + [r"\toprule"]
     if table.groups:
         rules = [rf"\cmidrule(lr){{{at.start + 1}-{at.stop}}}" for name, at, _ in table.placed_groups() if name]
@@ -60,7 +71,7 @@ def _blocks(panel: Panel) -> list[str]:
         opening += [_row(panel, table.placed(table.headings)), r"\midrule"]
     rows = [_row(panel, table.placed(row), "textit" if len(row) == 1 else "") for row in table.rows]
     return [
-        "\n".join([*opening, *rows[start : start + _ROWS_PER_BLOCK], r"\bottomrule", r"\end{tabular}\par\medskip"])
+        "\n".join([*opening, *rows[start : start + _ROWS_PER_BLOCK], *closing])
         for start in range(0, max(len(rows), 1), _ROWS_PER_BLOCK)
     ]
 

@@ -18,7 +18,7 @@ from gamformula.report.table import Cell, Table
 
 _ROOM = 84  # characters across the page
 _TEXT_WIDTH = Inches(6.5)
-_CELL_MARGINS = 2  # in characters
+_CELL_MARGINS = 3  # in characters
 _ALIGNMENTS = {"l": WD_ALIGN_PARAGRAPH.LEFT, "c": WD_ALIGN_PARAGRAPH.CENTER, "r": WD_ALIGN_PARAGRAPH.RIGHT}
 
 
@@ -43,6 +43,7 @@ def _blank_file(title: str) -> Any:
     file.core_properties.title, file.core_properties.author, file.core_properties.comments = title[:255], "", ""
     page, style = file.sections[0], file.styles["Normal"]
     page.left_margin = page.right_margin = Inches(1)
+    style.font.name = "Times New Roman"  # found everywhere; a wider stand-in would break numbers across lines
     style.font.size, style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(9), Pt(1), Pt(1)
     return file
 
