@@ -1,0 +1,101 @@
+"""How well other terms can imitate each term: the share of its sum of squares that lies in their span."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gamformula.arrays import Array
+from gamformula.bases import Piece
+from gamformula.design import Term
+from gamformula.design.aliasing import gram_root, independent
+from gamformula.design.parametric import ONE
+from gamformula.errors import GamError
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.evidence import Evidence
+from gamformula.inference.fitted import Fitted
+from gamformula.inference.probing import _orthonormal_beyond
+
+INDICES = ["worst", "observed", "estimate"]
+_DEFAULT_SIZES = {1: 9, 2: 29}  # of mgcv's centred bases, by the number of variables
+_LARGER_SIZE = 49
+_ROWS_PER_FUNCTION = 10  # unrelated functions imitate a share of about functions / rows by chance
+
+
+class _Space(NamedTuple):
+    """A term's functions and its fit, in coordinates whose lengths are those over the rows."""
+
+    functions: Array
+    fit: Array  # one column
+
+    @property
+    def columns(self) -> Array:
+        return np.hstack(self)
+
+
+def concurvity(fitted: Fitted, full: bool = True) -> pd.DataFrame:
+    """mgcv's indices, from 0 (no overlap) to 1 (the term cannot be told from the others).
+
+    `worst` is for the term's most imitable function, `observed` for its fitted one, and `estimate` for its basis as
+    a whole. With `full`, each term is set against the rest of the model; otherwise against each `other` term.
+    """
+    if not isinstance(full, bool | np.bool_):
+        raise GamError(f"full must be True or False, not {full!r}.")
+    constant, spaces = _spaces(fitted)
+    if not full:
+        pairs = list(permutations(spaces, 2))
+        spans = {label: _span(space.columns) for label, space in spaces.items()}
+        index = pd.MultiIndex.from_tuples(pairs, names=["term", "other"])
+        return pd.DataFrame([_indices(spaces[own], spans[other]) for own, other in pairs], index, INDICES, dtype=float)
+    rows = [
+        _indices(own, _span(np.hstack([constant, *(other.columns for other in spaces.values() if other is not own)])))
+        for own in spaces.values()
+    ]
+    return pd.DataFrame(rows, pd.Index(list(spaces), dtype=str, name="term"), INDICES, dtype=float)
+
+
+def _spaces(fitted: Fitted) -> tuple[Array, dict[str, _Space]]:
+    """The intercept's column, if there is one, and each term's."""
+    estimates, evidence = fitted.estimates, fitted.rows("concurvity()").conclusion.evidence
+    predictor = estimates.predictor
+    blocks = [predictor.dense([Piece(ONE, np.ones((1, 1)))])[:, : int(fitted.description.intercept)]]
+    for term in estimates.terms:
+        fit = predictor.having(term.pieces).expand(estimates.coefficients)
+        blocks += [_functions(term, estimates, evidence, fitted.description.nobs), fit[:, None]]
+    stacked = np.hstack(blocks)
+    root = gram_root(stacked.T @ evidence.unit_gram @ stacked)
+    constant, *parts = np.split(root, np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
+    return constant, {term.label: _Space(*parts[2 * at : 2 * at + 2]) for at, term in enumerate(estimates.terms)}
+
+
+def _functions(term: Term, estimates: Estimates, evidence: Evidence, n_rows: int) -> Array:
+    """The functions that stand for a term, on the local bases."""
+    predictor, gram = estimates.predictor, evidence.unit_gram
+    nothing = np.empty((predictor.n_functions, 0))
+    if term.kind == "parametric":
+        return nothing if term.aliased else _orthonormal_beyond(nothing, predictor.dense(term.pieces), gram)
+    if not len(term.coefficients):
+        return nothing
+    smooth = evidence.smooths[term.label]
+    if smooth.natural is not None or not smooth.probes:
+        own = predictor.dense([piece.moved(-int(term.coefficients[0])) for piece in term.pieces])
+        return own if smooth.natural is None else np.linalg.solve(smooth.natural.T, own.T).T
+    # A basis that grows with the data could imitate anything, so only its smoothest functions count.
+    usual = min(_DEFAULT_SIZES.get(len(term.keys), _LARGER_SIZE), n_rows // _ROWS_PER_FUNCTION)
+    count = max(usual, int(evidence.edf[term.coefficients].sum()) + 1)
+    held = predictor.dense([smooth.shape])[:, :1] if smooth.shape and smooth.local and term.centred else nothing
+    return _orthonormal_beyond(held, predictor.dense(smooth.probes), gram)[:, :count]
+
+
+def _span(columns: Array) -> Array:
+    """An orthonormal basis, without the directions that a Gram matrix cannot resolve."""
+    return np.linalg.qr(columns[:, independent(columns, 1e-5 * np.linalg.norm(columns, axis=0))])[0]
+
+
+def _indices(own: _Space, others: Array) -> list[float]:
+    if not own.functions.any():
+        return [np.nan] * len(INDICES)
+    worst = np.linalg.svd(others.T @ _span(own.columns), compute_uv=False).max(initial=0) ** 2
+    shares = [((others.T @ part) ** 2).sum() / ((part**2).sum() or np.nan) for part in (own.fit, own.functions)]
+    return np.minimum([worst, *shares], 1).tolist()

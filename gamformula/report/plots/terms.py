@@ -1,0 +1,117 @@
+"""`plot()`: choose each term's panels, put them on common scales, and draw them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gamformula.design import Term
+from gamformula.errors import GamError
+from gamformula.inference.fitted import Fitted
+from gamformula.report.plots import style
+from gamformula.report.plots.canvas import canvas
+from gamformula.report.plots.limits import limits
+from gamformula.report.plots.options import Options
+from gamformula.report.plots.random_effects import RandomEffects
+from gamformula.report.plots.series import Curves, Points, SeriesPanel
+from gamformula.report.plots.surfaces import Surface, share_colours, surfaces
+from gamformula.report.plots.view import Level, View
+
+_LEAST_COLOUR = 0.25  # of the largest effect in the other panels
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Stands in for a term that cannot be drawn."""
+
+    title: str
+    reason: str
+
+    def draw(self, ax: Axes) -> None:
+        style.label(ax, self.title, "", "")
+        ax.text(0.5, 0.5, style.wrapped(self.reason), ha="center", va="center", transform=ax.transAxes, **style.LITERAL)
+        ax.set_axis_off()
+
+
+Panel = SeriesPanel | Surface | RandomEffects | Notice
+
+
+def plot_terms(fitted: Fitted, terms: str | Collection[str] | None = None, **options: Any) -> Figure:
+    """Draw each term, or those named, with its band.
+
+    Parameters
+    ----------
+    scale : {"link", "response"}
+        The term's centred contribution, or the mean response with the other terms at their averages.
+    residuals : bool
+        Add partial residuals.
+    rug : bool, optional
+        Mark where the rows are; by default, if the fit has them.
+    simultaneous : bool
+        Make each band hold along its whole curve at once.
+    alpha : float
+        The bands have level 1 - alpha.
+    sharey : bool
+        Give the panels one vertical scale.
+    ax : Axes or several, optional
+        Where to draw, one for each panel.
+    ncols, figsize : optional
+        The layout of a new figure.
+    pyplot : bool
+        Register a new figure with pyplot, so that `plt.show()` shows it. Servers and reports should pass False.
+    """
+    chosen = Options.of(options)
+    fitted.estimates.critical_value(chosen.alpha)
+    for name in ("residuals", "rug"):
+        if getattr(chosen, name):
+            fitted.rows(f"{name}=True")
+    level = Level.of(fitted.estimates)
+    groups = [_panels(fitted, group, level, chosen) for group in _by_source(fitted, terms)]
+    panels = [panel for group in groups for panel in group]
+    # A slope is in other units than an effect, so it keeps a scale of its own.
+    shared = [panel for panel in panels if isinstance(panel, SeriesPanel) and chosen.sharey]
+    shared = [panel for panel in shared if not panel.view.multiplier]
+    common = limits([panel.heights for panel in shared]) if shared else None
+    for group in groups:
+        if maps := [panel for panel in group if isinstance(panel, Surface)]:
+            comparable = common is not None and not maps[0].view.multiplier
+            share_colours(maps, _LEAST_COLOUR * float(np.abs(common or 0).max()) * comparable)
+
+    figure, axes = canvas(len(panels), chosen.ax, chosen.ncols, chosen.figsize, chosen.pyplot)
+    for panel, ax in zip(panels, axes, strict=True):
+        panel.draw(ax)
+        if isinstance(panel, SeriesPanel):
+            ax.set_ylim(common if panel in shared else limits([panel.heights]))
+    return figure
+
+
+def _by_source(fitted: Fitted, labels: str | Collection[str] | None) -> list[list[Term]]:
+    """The terms to draw, with the levels of a factor `by` together."""
+    estimates, groups = fitted.estimates, dict[str, list[Term]]()
+    terms: Collection[Term] = estimates.terms
+    if labels is not None:
+        listed = labels if isinstance(labels, Collection) and not isinstance(labels, str) else [labels]
+        terms = dict.fromkeys(term for label in listed for term in estimates.find(label))
+    if not terms:
+        raise GamError("There is no term to plot.")
+    for term in terms:
+        groups.setdefault(term.source, []).append(term)
+    return list(groups.values())
+
+
+def _panels(fitted: Fitted, terms: Sequence[Term], level: Level, options: Options) -> Sequence[Panel]:
+    first = terms[0]
+    if all(not term.pieces or term.aliased and term.kind == "parametric" for term in terms):
+        return [Notice(first.source, "It cannot be estimated from these data.")]
+    try:
+        view = View(fitted, terms, level, options)
+    except GamError as error:
+        return [Notice(first.source, str(error))]
+    if first.smoother == "random effect":
+        return [RandomEffects(view)]
+    if len(view.numerics) > 1:
+        return surfaces(view)
+    return [Curves(view) if view.numerics else Points(view)]

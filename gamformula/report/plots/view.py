@@ -1,0 +1,165 @@
+"""The numbers behind the panels of one term of the formula, on the scale asked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Piece
+from gamformula.design import Term
+from gamformula.design.parametric import ONE
+from gamformula.inference.diagnostics import some_rows
+from gamformula.inference.effects import Bands, Effects
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.fitted import Fitted
+from gamformula.inference.grids import axes_of, grid
+from gamformula.inference.prediction import evaluate, response_bound
+from gamformula.report.plots.options import Options
+
+MOST_DOTS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A term at some points. `values` holds numbers and level codes; `se` is always on the link scale."""
+
+    values: dict[str, Array]
+    estimate: Array
+    lower: Array
+    upper: Array
+    se: Array
+
+    def where(self, kept: Array) -> "Trace":
+        values = {key: column[kept] for key, column in self.values.items()}
+        return Trace(values, self.estimate[kept], self.lower[kept], self.upper[kept], self.se[kept])
+
+    def without_band(self) -> "Trace":
+        return replace(self, lower=self.estimate, upper=self.estimate)
+
+
+class Level(NamedTuple):
+    """The linear predictor with every term at its mean."""
+
+    pieces: tuple[Piece, ...]
+    value: float
+    se: float
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> "Level":
+        # Once the centred terms are taken out of the model, all but the constant's pieces cancel.
+        remainder = (*estimates.pieces, *(-piece for term in estimates.terms for piece in term.pieces))
+        pieces = tuple(piece for piece in remainder if piece.basis == ONE)
+        return cls(pieces, *evaluate(estimates.linear(pieces), {}, 1, True)[:, 0].tolist())
+
+
+class View:
+    """`terms` is one term, or the levels of one with a factor `by`."""
+
+    def __init__(self, fitted: Fitted, terms: Sequence[Term], level: Level, options: Options) -> None:
+        self.fitted, self.terms, self.level, self.options = fitted, terms, level, options
+        self.kinds, self._estimates = fitted.estimates.recipe.kinds, fitted.estimates
+        first, axes = terms[0], axes_of(fitted.estimates, terms[0])
+        self.multiplier = first.by if first.level is None else None
+        self.numerics = [axis for axis in axes if not self.kinds[axis].is_factor]
+        self.factors = [axis for axis in axes if self.kinds[axis].is_factor]
+        self.groups = self.factors + ([first.by] if first.by and not self.multiplier else [])
+        self.on_response = options.on_response and first.smoother != "random effect"
+        self.shows_rows = fitted.has_rows if options.rug is None else options.rug
+
+    # The term
+
+    def trace(self, term: Term, at: Mapping[str, Array]) -> Trace:
+        """The term at these numbers, crossed with the levels of the factors that `at` leaves out."""
+        estimates, supports = self._estimates, self.fitted.supports
+        given = {key: self._as_given(key, values) for key, values in at.items()} or None
+        values = grid(estimates, term, supports.get(term.label), given)
+        effects = Effects(replace(estimates, terms=(replace(term, pieces=self._pieces),)), supports)
+        frame = effects.effect(term.label, given, Bands(self.options.alpha, self.options.simultaneous))
+        estimate, lower, upper, se = (frame[name].to_numpy() for name in ("estimate", "lower", "upper", "se"))
+        if term.by is not None and term.level is not None:
+            values[term.by] = np.full(len(se), term.level)
+        if self.on_response:
+            lower, upper = np.sort([response_bound(estimates, estimate, end) for end in (lower, upper)], axis=0)
+            estimate = response_bound(estimates, estimate, estimate)
+        return Trace(values, estimate, lower, upper, se)
+
+    def ends(self, term: Term, key: str) -> tuple[float, float]:
+        """The range of a variable over the rows that the term covers."""
+        support, extent = self.fitted.supports.get(term.label), self._estimates.extents[key]
+        if support is None or key not in term.keys:
+            return float(extent.low), float(extent.high)
+        return float(support.low[term.keys.index(key)]), float(support.high[term.keys.index(key)])
+
+    @cached_property
+    def _pieces(self) -> tuple[Piece, ...]:
+        """A mean needs the level too, and every other term that these variables determine."""
+        if not self.on_response:
+            return tuple(piece for term in self.terms for piece in term.pieces)
+        keys = set(self.terms[0].all_keys)
+        within = [term for term in self._estimates.terms if keys.issuperset(term.all_keys)]
+        return (*self.level.pieces, *(piece for term in within for piece in term.pieces))
+
+    def _as_given(self, key: str, values: Array) -> Any:
+        recipe = self._estimates.recipe
+        is_column = key in recipe.expressions[key].columns
+        return recipe.restore(key, values) if is_column or self.kinds[key].is_factor else values
+
+    # Its rows
+
+    @property
+    def columns(self) -> Mapping[str, Array]:
+        return self.fitted.rows("rug=True").training.columns
+
+    def rows_in(self, cell: Mapping[str, int]) -> Array:
+        """The positions of the rows with these level codes."""
+        inside = np.ones(self.fitted.description.nobs, bool)
+        for key, code in cell.items():
+            inside &= self.columns[key] == code
+        return np.flatnonzero(inside)
+
+    @cached_property
+    def partial_residuals(self) -> tuple[dict[str, Array], Array] | None:
+        """Some rows' variables, and the term plus their working residuals. A slope has none to show."""
+        if not self.options.residuals or self.multiplier:
+            return None
+        rows, link = self.fitted.rows("residuals=True"), self._estimates.family.link
+        some = some_rows(rows.training.n_rows, MOST_DOTS)
+        columns, eta = {key: column[some] for key, column in rows.training.columns.items()}, rows.eta[some]
+        term = evaluate(self._estimates.linear(self._pieces, covariance=False), columns, len(some), False)[0]
+        working = (rows.training.response.y[some] - link.inverse(eta)) / link.slope(eta)
+        if not self.on_response:
+            return columns, term + working
+        # To first order: a large residual sent through the inverse link could leave its domain.
+        with np.errstate(all="ignore"):
+            return columns, link.inverse(term) + link.slope(term) * working
+
+    # Its labels
+
+    def edf(self, terms: Sequence[Term]) -> float:
+        if terms[0].kind == "parametric":
+            return 0.0
+        return float(self.fitted.smooth_table.loc[[term.label for term in terms], "edf"].sum())
+
+    def title(self, terms: Sequence[Term]) -> str:
+        name = terms[0].label if len(terms) == 1 else terms[0].source
+        return name if terms[0].kind == "parametric" else f"{name}, edf\N{NO-BREAK SPACE}{self.edf(terms):.2f}"
+
+    @property
+    def quantity(self) -> str:
+        """What the vertical axis or the colour measures."""
+        description, family = self.fitted.description, self._estimates.family
+        response = description.response + (f" = {description.event}" if description.event else "")
+        if not self.on_response:
+            outcome = response if family.link.name == "identity" else f"{family.link.name}({response})"
+            return f"Effect on {outcome}" + (f" per unit of {self.multiplier}" if self.multiplier else "")
+        name = f"Probability of {response}" if family.name.endswith("binomial") else f"Mean of {response}"
+        recipe = self._estimates.recipe
+        held = [f"{self.multiplier} = 1"] * bool(self.multiplier)
+        held += ["offset 0"] * bool(recipe.offsets or recipe.offset_argument)
+        return f"{name} at {' and '.join(held)}" if held else name
+
+    def cell_name(self, cell: Mapping[str, int]) -> str:
+        return ", ".join(self.kinds[key].levels[code] for key, code in cell.items())
