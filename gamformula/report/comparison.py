@@ -55,8 +55,9 @@ def side_by_side_document(models: Mapping[str, Fitted]) -> FramedDocument:
         ["Response", *(response_label(fitted.description) for fitted in models.values())],
         ["Family", *(fitted.estimates.family.label for fitted in models.values())],
         ["Link", *(fitted.estimates.family.link.name for fitted in models.values())],
-        *([label, *map(style, frame.loc["fit", "", key])] for key, (label, style) in _FIT_ROWS.items()),
     ]
+    for key, (label, style) in _FIT_ROWS.items():
+        rows.append([label, *map(style, frame.loc["fit", "", key])])
     table = Table("", ["", *models], rows, align="l" + "c" * len(models))
     notes = [f"AIC and BIC cannot be compared between these models: {obstacle}."] if obstacle else []
     notes += [*_fit_notes(models), *_reading_notes(models)]

@@ -16,10 +16,9 @@ from gamformula.report.document import Document
 from gamformula.report.numbers import pvalue, quantity
 from gamformula.report.table import Table, visible
 
-AWKWARD = [
-    *[r"<b>", r"a_b^2~", r"a|b", r"$5", r"=1+1", r"@x", r"-2+3", r"+1", r"\input{x}", r"[x]", r"*", r"*a*", r"`a`", r"&amp;", r"50%", r"a;=1", r"é東京"],
-    *[" =1", "＝1", '"a", b', "a\nb", "\t=1", "\x00\x1b\u202e\ud800"],
-]
+MARKUP = ["<b>", "a_b^2~", "a|b", "$5", r"\input{x}", "[x]", "*", "*a*", "`a`", "&amp;", "50%", '"a", b']
+FORMULAS = ["=1+1", "@x", "-2+3", "+1", "a;=1", " =1", "＝1", "\t=1"]
+AWKWARD = [*MARKUP, *FORMULAS, "é東京", "a\nb", "\x00\x1b\u202e\ud800"]
 
 
 def document_of(text):

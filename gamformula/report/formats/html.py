@@ -26,20 +26,20 @@ _LONG = 24  # characters, beyond which text may break inside a word
 def render(title: str, tables: Sequence[Table], notes: Sequence[str]) -> str:
     # Without these two classes, Jupyter typesets whatever lies between two dollar signs.
     parts = ['<div class="gamformula tex2jax_ignore mathjax_ignore">', _STYLE]
-    parts += [f"<h2>{_escaped(title)}</h2>"] * bool(title)
+    parts += [f"<h2>{escaped(title)}</h2>"] * bool(title)
     parts += map(_table, tables)
     if notes:
-        parts += ["<ol>", *(f"<li>{_escaped(note)}</li>" for note in notes), "</ol>"]
+        parts += ["<ol>", *(f"<li>{escaped(note)}</li>" for note in notes), "</ol>"]
     return "\n".join([*parts, "</div>"])
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """ASCII alone, so that the fragment survives a page of any encoding."""
     return escape(text).encode("ascii", "xmlcharrefreplace").decode()
 
 
 def _table(table: Table) -> str:
-    parts = ["<table>", *[f"<caption>{_escaped(table.title)}</caption>"] * bool(table.title)]
+    parts = ["<table>", *[f"<caption>{escaped(table.title)}</caption>"] * bool(table.title)]
     if table.headings:
         groups = [(name, at, "c group" if name else "c") for name, at, _ in table.placed_groups()]
         parts += [
@@ -57,5 +57,5 @@ def _row(placed: Iterable[tuple[Cell, range, str]], scope: str) -> str:
         classes += " number" if isinstance(cell, Number) else " long" * (len(cell) > _LONG)
         tag, heads = ("th", f' scope="{scope}"') if scope == "col" or columns[0] == 0 else ("td", "")
         span = f' colspan="{len(columns)}"' * (len(columns) > 1)
-        cells.append(f'<{tag} class="{classes}"{heads}{span}>{_escaped(str(cell))}</{tag}>')
+        cells.append(f'<{tag} class="{classes}"{heads}{span}>{escaped(str(cell))}</{tag}>')
     return f"<tr>{''.join(cells)}</tr>"
