@@ -29,10 +29,6 @@ class _Space(NamedTuple):
     functions: Array
     fit: Array  # one column
 
-    @property
-    def columns(self) -> Array:
-        return np.hstack(self)
-
 
 def concurvity(fitted: Fitted, full: bool = True) -> pd.DataFrame:
     """mgcv's indices, from 0 (no overlap) to 1 (the term cannot be told from the others).
@@ -45,11 +41,11 @@ def concurvity(fitted: Fitted, full: bool = True) -> pd.DataFrame:
     constant, spaces = _spaces(fitted)
     if not full:
         pairs = list(permutations(spaces, 2))
-        spans = {label: _span(space.columns) for label, space in spaces.items()}
+        spans = {label: _span(space.functions) for label, space in spaces.items()}
         index = pd.MultiIndex.from_tuples(pairs, names=["term", "other"])
         return pd.DataFrame([_indices(spaces[own], spans[other]) for own, other in pairs], index, INDICES, dtype=float)
     rows = [
-        _indices(own, _span(np.hstack([constant, *(other.columns for other in spaces.values() if other is not own)])))
+        _indices(own, _span(np.hstack([constant, *(other.functions for other in spaces.values() if other is not own)])))
         for own in spaces.values()
     ]
     return pd.DataFrame(rows, pd.Index(list(spaces), dtype=str, name="term"), INDICES, dtype=float)
@@ -96,6 +92,7 @@ def _span(columns: Array) -> Array:
 def _indices(own: _Space, others: Array) -> list[float]:
     if not own.functions.any():
         return [np.nan] * len(INDICES)
-    worst = np.linalg.svd(others.T @ _span(own.columns), compute_uv=False).max(initial=0) ** 2
+    worst = np.linalg.svd(others.T @ _span(own.functions), compute_uv=False).max(initial=0) ** 2
     shares = [((others.T @ part) ** 2).sum() / ((part**2).sum() or np.nan) for part in (own.fit, own.functions)]
-    return np.minimum([worst, *shares], 1).tolist()
+    # The fit may hold a little of the rougher functions that were left out.
+    return np.minimum([np.fmax(worst, shares[0]), *shares], 1).tolist()

@@ -1,7 +1,6 @@
 """Whether the model suits its rows: residuals, influence, dispersion, and pattern that a smooth has missed."""
 
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -37,7 +36,7 @@ class Diagnostics:
     """`seed` sets the randomisation of the quantile residuals of a discrete response."""
 
     def __init__(self, fitted: Fitted, seed: int = 0) -> None:
-        if not (isinstance(seed, Integral) and seed >= 0):
+        if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise GamError(f"seed must be a whole number, 0 or more, not {seed!r}.")
         self._fitted, self._rows, self._seed = fitted, fitted.rows("check()"), int(seed)
         self._estimates, self._family = fitted.estimates, fitted.estimates.family
@@ -66,9 +65,9 @@ class Diagnostics:
         """Sorted residuals against normal scores, with a pointwise envelope. Of many rows, only the tails are whole."""
         residuals = np.sort(self.rows["residual"].to_numpy())
         count, tail = len(residuals), np.arange(min(len(residuals), _QQ_TAIL))
-        middle = special.ndtr(np.linspace(*normal_scores(np.array([1, count]), count), _QQ_MIDDLE)) * count
         places = np.arange(count)
         if count > 2 * _QQ_TAIL + _QQ_MIDDLE:
+            middle = special.ndtr(np.linspace(-1, 1, _QQ_MIDDLE) * special.ndtri(_QQ_TAIL / count)) * count
             places = np.unique(np.concatenate([tail, middle.astype(int), count - 1 - tail]))
         frame = pd.DataFrame({"theoretical": normal_scores(places + 1, count), "residual": residuals[places]})
         for name, level in ("lower", alpha / 2), ("upper", 1 - alpha / 2):

@@ -16,6 +16,7 @@ _BELOW, _ABOVE = 0.08, 0.04  # margins, with room for the rug
 class Heights(NamedTuple):
     known: Array
     everything: Array
+    largest_effect: float
 
 
 def heights_of(view: View, traces: Sequence[Trace]) -> Heights:
@@ -25,16 +26,17 @@ def heights_of(view: View, traces: Sequence[Trace]) -> Heights:
     best = np.quantile(np.concatenate([trace.se for trace in traces]), 0.1)
     most = max(noise / np.sqrt(_FEWEST_ROWS), 3 * best)
     known = [_ends(trace.where(~(trace.se > most))) for trace in traces]
-    everything = [_ends(trace) for trace in traces]
+    everything, largest = [_ends(trace) for trace in traces], float(np.abs(_finite(known)).max(initial=0))
     if view.partial_residuals is not None and len(residuals := _finite([view.partial_residuals[1]])):
         known.append(np.quantile(residuals, [0.01, 0.99]))
         everything.append(residuals)
-    return Heights(_finite(known), _finite(everything))
+    return Heights(_finite(known), _finite(everything), largest)
 
 
 def limits(panels: Sequence[Heights]) -> tuple[float, float] | None:
     """None if there is no range to show."""
-    known, everything = (np.concatenate(part) for part in zip(*panels, strict=True))
+    known = np.concatenate([panel.known for panel in panels])
+    everything = np.concatenate([panel.everything for panel in panels])
     if not len(known) or not np.ptp(known) > 1e-12 * np.abs(known).max():
         return None
     reach = _STRETCH * np.ptp(known)

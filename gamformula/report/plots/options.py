@@ -40,6 +40,8 @@ class Options:
                 raise GamError(f"{name} must be True or False, not {value!r}.")
         if self.ncols is not None and not (isinstance(self.ncols, Integral) and self.ncols > 0):
             raise GamError(f"ncols must be a positive whole number, not {self.ncols!r}.")
+        if self.figsize is not None and np.shape(self.figsize) != (2,):
+            raise GamError(f"figsize must be a width and a height in inches, not {self.figsize!r}.")
         if self.ax is not None and (self.ncols is not None or self.figsize is not None):
             raise GamError("ncols= and figsize= lay out a new figure, so they cannot go with ax=.")
 

@@ -45,8 +45,8 @@ def label(ax: Axes, title: str, x: str, y: str) -> None:
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: str = "") -> None:
     # matplotlib drops a label that starts with an underscore, so the names go in afterwards.
     box = ax.legend(handles, ["name"] * len(names), fontsize="small", frameon=False, ncols=1 + (len(names) > 4))
-    box.set_title(wrapped(title), prop={"size": "small"})
-    box.get_title().set(**LITERAL)
+    box.set_title(wrapped(title))
+    box.get_title().set(fontsize="small", **LITERAL)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **LITERAL)
 
@@ -86,10 +86,16 @@ def round_numbers(whole: bool = False) -> ticker.Locator:
     return ticker.MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole)
 
 
+def plain_numbers() -> ticker.Formatter:
+    formatter = ticker.ScalarFormatter(useOffset=False)
+    formatter.set_powerlimits((-4, 6))  # longer labels would run into each other
+    return formatter
+
+
 def number_ticks(axis: Axis, whole: bool = False) -> None:
     if axis.get_scale() == "linear":
         axis.set_major_locator(round_numbers(whole))
-        axis.set_major_formatter(ticker.ScalarFormatter(useOffset=False))
+        axis.set_major_formatter(plain_numbers())
 
 
 def level_ticks(ax: Axes, levels: Sequence[str]) -> None:

@@ -67,7 +67,7 @@ class Surface:
         filled = ax.contourf(x, y, self.estimate, self.levels, colors=colours, gid="surface")
         # Inside the panel's own axes, the bar takes no place in a grid that the user has laid out.
         bar = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.045, 1)), ticks=style.round_numbers())
-        bar.formatter = ticker.ScalarFormatter(useOffset=False)
+        bar.formatter = style.plain_numbers()
         bar.outline.set_visible(False)
         bar.set_label(style.wrapped(self.view.quantity), **style.LITERAL)
 
@@ -96,7 +96,7 @@ def surfaces(view: View) -> list[Surface]:
         message = f"{view.terms[0].source} has {count} surfaces, and only the first {_MOST_PANELS} are drawn."
         warnings.warn(message, GamWarning, stacklevel=5)
     panels = []
-    for term, *cell in islice(product(view.terms, *codes), _MOST_PANELS):
+    for term, cell in islice(product(view.terms, product(*codes)), _MOST_PANELS):
         values = [_slices(view, term, key) if key == further[0] else [float(extents[key].typical)] for key in further]
         panels += [
             Surface(view, term, dict(zip(view.factors, cell, strict=True)), dict(zip(further, held, strict=True)))

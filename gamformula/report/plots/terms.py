@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -75,10 +74,10 @@ def plot_terms(fitted: Fitted, terms: str | Collection[str] | None = None, **opt
     shared = [panel for panel in panels if isinstance(panel, SeriesPanel) and chosen.sharey]
     shared = [panel for panel in shared if not panel.view.multiplier]
     common = limits([panel.heights for panel in shared]) if shared else None
+    largest = max((panel.heights.largest_effect for panel in shared), default=0)
     for group in groups:
         if maps := [panel for panel in group if isinstance(panel, Surface)]:
-            comparable = common is not None and not maps[0].view.multiplier
-            share_colours(maps, _LEAST_COLOUR * float(np.abs(common or 0).max()) * comparable)
+            share_colours(maps, 0 if maps[0].view.multiplier else _LEAST_COLOUR * largest)
 
     figure, axes = canvas(len(panels), chosen.ax, chosen.ncols, chosen.figsize, chosen.pyplot)
     for panel, ax in zip(panels, axes, strict=True):

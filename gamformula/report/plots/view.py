@@ -20,6 +20,7 @@ from gamformula.inference.prediction import evaluate, response_bound
 from gamformula.report.plots.options import Options
 
 MOST_DOTS = 4000
+_MICROSECOND = 1 / 86_400e6  # in days
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,10 @@ class View:
         return (*self.level.pieces, *(piece for term in within for piece in term.pieces))
 
     def _as_given(self, key: str, values: Array) -> Any:
-        recipe = self._estimates.recipe
+        recipe, extent = self._estimates.recipe, self._estimates.extents[key]
+        if self.kinds[key].type in ("date", "duration") and self.terms[0].smoother != "random effect":
+            # Times are rounded on their way back, which must not take an end outside the fitted range.
+            values = values.clip(extent.low + _MICROSECOND, extent.high - _MICROSECOND)
         is_column = key in recipe.expressions[key].columns
         return recipe.restore(key, values) if is_column or self.kinds[key].is_factor else values
 
