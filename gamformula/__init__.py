@@ -1,6 +1,7 @@
 """Additive models from R-style formulas."""
 
 from gamformula import datasets, families
+from gamformula.comparing import anova, compare
 from gamformula.errors import (
     ConvergenceWarning,
     DataError,
@@ -26,6 +27,8 @@ __all__ = [
     "GamError",
     "GamResults",
     "GamWarning",
+    "anova",
+    "compare",
     "datasets",
     "families",
     "gam",

@@ -1,7 +1,14 @@
-"""The array type used in annotations."""
+"""The array type used in annotations, and one solver that several layers need."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def least_squares(gram: Array, sums: Array) -> Array:
+    """Solve normal equations that may be singular, whatever the sizes of their columns."""
+    scales = np.maximum(gram.diagonal(), 1e-300) ** -0.5
+    return (np.linalg.lstsq(gram * scales * scales[:, None], (sums.T * scales).T, 1e-12)[0].T * scales).T

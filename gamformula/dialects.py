@@ -12,12 +12,13 @@ class Dialect:
     bare_basis: str | None = None  # likewise its `bs`
     standardise: bool = True  # the variables of a thin-plate surface
     mgcv_conventions: bool | None = None  # for the scale and AIC, rather than glm's; None: when there are smooths
+    rank_knots: bool = False  # place the knots of `s(x, df=)` as R's smooth.spline does
     nominal_df: bool = False  # count each term's own trace, and test nonlinearity, as Hastie (1992) does
 
 
 _DIALECTS = {
     None: Dialect(),
-    "gam": Dialect(bare_df=4.0, mgcv_conventions=False, nominal_df=True),
+    "gam": Dialect(bare_df=4.0, mgcv_conventions=False, rank_knots=True, nominal_df=True),
     "mgcv": Dialect(method="GCV", bare_basis="tp", standardise=False, mgcv_conventions=True),
 }
 

@@ -68,7 +68,7 @@ def fit_problem(problem: Problem, settings: Settings) -> Fit:
         growing = {smooth.term: steps for smooth, steps in short if not smooth.plan.at_limit}
         if not growing:
             notes = (f"{smooth.label} has reached its largest basis, and may be too smooth." for smooth, _ in short)
-            return Fit(design, solution, operator, unit_gram, level, eta, tuple(notes))
+            return Fit(design, solution, operator, unit_gram, data, eta, tuple(notes))
         growth |= {term: growth[term] + steps for term, steps in growing.items()}
 
 
@@ -124,12 +124,14 @@ def _short_bases(
             full = np.vdot(operator[at], moments.expected[at]) > _FULL * capacity and capacity > 8
         else:
             capacity, full = smooth.plan.basis.size / 3, narrowest[block]
-        steps = int(full)
-        if block.spec.df is None and not (len(smooth.keys) > 1 and growth[smooth.term] >= 2):
-            needed = _functions_needed(smooth, sample, scores)
-            steps = max(steps, min(int(np.ceil(np.log2(max(needed / capacity, 1)))), 4 // len(smooth.keys)))
-        if steps:
-            short.append((smooth, steps))
+        needed = _functions_needed(smooth, sample, scores) if block.spec.df is None else 0
+        steps = min(int(np.ceil(np.log2(max(needed / capacity, 1)))), 4 // len(smooth.keys))
+        if smooth.plan.at_limit:  # a window at its narrowest costs little unless it leaves a pattern
+            full = full and (isinstance(block, PenalisedBlock) or block.spec.df is not None or needed > 0)
+        elif len(smooth.keys) > 1 and growth[smooth.term] >= 2:  # large surfaces are too dear to try on suspicion
+            steps = 0
+        if steps or full:
+            short.append((smooth, max(steps, 1)))
     return short
 
 

@@ -55,7 +55,7 @@ def read_model(
 
     def read(weights: Any) -> tuple[Frame, Response]:
         options = {"offset": offset, "missing": missing, "context": context, "numeric": numeric, "open_levels": random}
-        frame = read_frame(formula, data, weights=weights, **options)  # type: ignore[arg-type]
+        frame = read_frame(formula, data, weights=weights, **options)
         values, name = frame.response, str(formula.response and formula.response.text)
         if isinstance(values, Factor):
             return frame, family.prepare(values.codes, _own(frame.weights), name, values.levels)
@@ -94,7 +94,8 @@ def _signatures() -> dict[str, Signature]:
 
 def _roles(formula: Formula) -> tuple[set[str], set[str]]:
     """The variables that must be numbers, and those that may be the factors of random effects."""
-    numeric, random = set(), set()
+    numeric: set[str] = set()
+    random: set[str] = set()
     for term in formula:
         if isinstance(term, SmoothTerm):
             for variable, may_be_factor in zip(

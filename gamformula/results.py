@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
@@ -12,12 +12,15 @@ from gamformula.errors import GamError
 from gamformula.families import Family
 from gamformula.inference import prediction
 from gamformula.inference.coefficients import Coefficients
+from gamformula.inference.comparison import Goodness
+from gamformula.inference.concurvity import concurvity
 from gamformula.inference.contrasts import Contrast, contrast
 from gamformula.inference.effects import Bands, Effects
-from gamformula.inference.fitted import Fitted
+from gamformula.inference.fitted import Fitted, by_label
 from gamformula.inference.prediction import Points, Prediction
 
 if TYPE_CHECKING:
+    from gamformula.report.check import Check
     from gamformula.report.document import Document
 
 
@@ -105,14 +108,11 @@ class GamResults:
     @property
     def sp(self) -> pd.Series:
         """The smoothing parameters; those of mgcv's bases are in its units."""
-        return _by_label(self._description.sp)
+        return by_label(self._description.sp)
 
     def variance_components(self) -> pd.DataFrame:
         """The variance and standard deviation of each random effect, and of the noise where it is estimated."""
-        variances = _by_label(
-            self._description.variances | ({} if self.family.known_scale else {"scale": np.array([self.scale])})
-        )
-        return pd.DataFrame({"variance": variances, "sd": np.sqrt(variances)})
+        return self._fitted.variance_components()
 
     # Goodness of fit
 
@@ -152,11 +152,11 @@ class GamResults:
     @property
     def aic(self) -> float:
         """AIC, corrected for the choice of smoothness as in mgcv."""
-        return -2 * self.llf + 2 * self._fitted.statistics.df_model
+        return Goodness.of(self._fitted).aic
 
     @property
     def bic(self) -> float:
-        return -2 * self.llf + float(np.log(self.nobs)) * self._fitted.statistics.df_model
+        return Goodness.of(self._fitted).bic
 
     @property
     def rsquared_adj(self) -> float:
@@ -165,7 +165,9 @@ class GamResults:
     @property
     def deviance_explained(self) -> float:
         """The share of the null deviance."""
-        return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else np.nan
+        return Goodness.of(self._fitted).deviance_explained
+
+    rsquared = deviance_explained  # the name that statsmodels' summary_col looks for; the same for a Gaussian model
 
     # Convergence
 
@@ -252,9 +254,8 @@ class GamResults:
         kept, excluded = prediction.without(self._estimates, exclude)
         points = self._fitted.points(data, kept, offset)
         weights = self._fitted.weights_for(data, points, weights)
-        return Prediction(
-            self._estimates, points, *self._link(points, excluded, errors=True), weights, type == "response"
-        )
+        eta, se = self._link(points, excluded, errors=True)
+        return Prediction(self._estimates, points, eta, se, weights, type == "response")
 
     def _link(self, points: Points, excluded: list, errors: bool) -> Array:
         linear = prediction.remainder(self._estimates, excluded, errors)
@@ -343,6 +344,22 @@ class GamResults:
 
         return plot_terms(self._fitted, terms, **options)
 
+    def check(self, *, seed: int = 0) -> "Check":
+        """Diagnostics: print the result for its tables, and call its `plot()` for the residual plots."""
+        from gamformula.report.check import check_model
+
+        return check_model(self._fitted, seed=seed)
+
+    def concurvity(self, full: bool = True) -> pd.DataFrame:
+        """How far the other terms can imitate each one, from 0 to 1: all of them together, or pair by pair."""
+        return concurvity(self._fitted, full)
+
+    def report(self, path: str | PathLike[str], alpha: float = 0.05) -> None:
+        """Write one self-contained HTML page: tables, plots, diagnostics and a methods paragraph."""
+        from gamformula.report.page import write_report
+
+        write_report(self._fitted, path, alpha)
+
     # For users' own calculations
 
     @property
@@ -367,12 +384,3 @@ class GamResults:
         points = self._fitted.points(data, self._estimates.terms, None)
         eta = self._coefficients.link_draws(points, n, seed)
         return pd.DataFrame(points.filled(self.family.link.inverse(eta) if type == "response" else eta), points.index)
-
-
-def _by_label(values: Mapping[str, Array]) -> pd.Series:
-    named = {
-        label if len(group) == 1 else f"{label}[{place}]": value
-        for label, group in values.items()
-        for place, value in enumerate(group, 1)
-    }
-    return pd.Series(named, dtype=float)

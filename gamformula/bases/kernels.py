@@ -4,7 +4,8 @@ Indices are made unsigned because Numba otherwise tests each one for being negat
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import njit
+from numpy import uint64
 
 from gamformula.arrays import Array
 

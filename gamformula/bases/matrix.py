@@ -77,7 +77,7 @@ class CompiledMatrix:
         self._full_values = np.concatenate([np.empty((0, self._n_rows)), *(run.values for run in self._full)])
 
     def gram(self, weights: Array) -> Array:
-        gram, weights = np.zeros((self._size, self._size)), np.require(weights, float, "CW")
+        gram, weights = np.zeros((self._size, self._size)), np.require(weights, float, ["C", "W"])
         for a, b in self._pairs():
             self._kernels.add_cross(gram, a.offset, b.offset, weights, *a[1:], *b[1:])
         gram += gram.T.copy()
@@ -87,7 +87,7 @@ class CompiledMatrix:
         return gram
 
     def sums(self, vector: Array) -> Array:
-        sums, vector = np.zeros(self._size), np.require(vector, float, "CW")
+        sums, vector = np.zeros(self._size), np.require(vector, float, ["C", "W"])
         for run in self._runs:
             self._kernels.add_sums(sums[run.offset :], vector, *run[1:])
         sums[self._full_at] = np.einsum("ji,i->j", self._full_values, vector)

@@ -7,7 +7,7 @@ from gamformula.arrays import Array
 
 def gram_root(gram: Array) -> Array:
     """A matrix A with A'A = `gram`, without the directions that are only rounding error."""
-    sizes = np.sqrt(np.diag(gram))
+    sizes = np.sqrt(np.maximum(np.diag(gram), 0))
     scales = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
     values, vectors = np.linalg.eigh(gram * np.outer(scales, scales))
     kept = values > 1e-13 * values.max(initial=0)

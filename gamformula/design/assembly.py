@@ -82,7 +82,7 @@ class Blueprint:
             candidates &= not spec.leaves_polynomials
         else:
             spec = spec.without_zero_penalties()
-            transform, candidates = spec.transform, ~spec.penalties.any(axis=1)
+            transform, candidates = spec.transform, spec.penalties.sum(axis=1) == 0
         own = Piece(smooth.basis_name, transform, smooth.row)
         size = transform.shape[-1]
         pieces, overlap = [own], np.zeros((0, size))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gamformula.arrays import Array
+from gamformula.arrays import Array, least_squares
 from gamformula.bases import Piece, Predictor
 from gamformula.smoothers import Local, Penalised
 
@@ -54,14 +54,14 @@ class LocalBlock:
     left_out: Array  # (functions, polynomials) that other terms fit
     overlap: Array  # (lower-order functions, functions)
 
-    def rule(self, width: float, site_weights: Array, gram: Array) -> Array:
+    def rule(self, width: float, site_weights: Array, gram: Array, draft: bool = False) -> Array:
         """The matrix that takes the block's weighted sums of a partial residual to its coefficients."""
         size = self.overlap.shape[1]
         own = gram[:size, :size]
-        rule = self.spec.rule.matrix(width, site_weights, own)
+        rule = (self.spec.rule.draft if draft else self.spec.rule.matrix)(width, site_weights, own)
         if self.left_out.size:
             sums = self.left_out.T @ own
-            rule -= self.left_out @ (np.linalg.pinv(sums @ self.left_out, 1e-12, True) @ sums @ rule)
+            rule -= self.left_out @ least_squares(sums @ self.left_out, sums @ rule)
         if self.means is not None:
             rule -= self.means @ rule
         if not len(self.overlap):

@@ -29,13 +29,22 @@ def lower_order_functions(
     # Each function projected out adds its sampling noise to the surface, so few rows get few functions.
     count = int(np.clip(gram[0, 0] ** (1 / 3), 4, 12))
     columns = columns_read(smooth.term)
-    groups, keys = [], []
+    groups: list[list[Piece]] = []
+    keys: list[str] = []
     for other, blocks in others:
-        if _is_below(other, smooth):
+        if _is_below(other, smooth) and other.level is not None and smooth.term.by is None and other.rows is None:
+            # Between them the levels' curves express any common one, unless an ordered factor's first has none.
+            if other.level == 0 and blocks:
+                common = np.tile(
+                    _smoothest(blocks[0], count, len(other.keys)), (other.basis.size // other.plan.basis.size, 1)
+                )
+                groups.append([Piece(other.basis_name, common)])
+                keys += other.all_keys
+        elif _is_below(other, smooth):
             groups += [
                 [Piece(other.basis_name, _smoothest(block, count, len(other.keys)), other.row)] for block in blocks
             ]
-            keys += other.keys
+            keys += other.all_keys
     for coding, own in zip(parametric.codings, parametric.pieces, strict=True):
         if smooth.term.by is None and columns_read(coding.term) <= columns:
             groups.append([piece.moved(-piece.column) for piece in own if piece.basis != ONE])
@@ -56,6 +65,7 @@ def lower_order_functions(
 
 def _is_below(other: Smooth, smooth: Smooth) -> bool:
     same_by = (other.term.by, other.level) == (smooth.term.by, smooth.level)
+    same_by |= smooth.term.by is None and other.level is not None
     smaller = len(other.keys) < len(smooth.keys) and columns_read(other.term) <= columns_read(smooth.term)
     return same_by and smaller and not other.plan.random
 

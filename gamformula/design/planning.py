@@ -30,6 +30,10 @@ class Smooth:
     notes: tuple[str, ...] = ()
 
     @property
+    def all_keys(self) -> tuple[str, ...]:
+        return self.keys if self.term.by is None else (*self.keys, self.term.by.text)
+
+    @property
     def centred(self) -> bool:
         return self.multiplier is None and self.plan.constant is not None
 

@@ -21,7 +21,14 @@ class Score(NamedTuple):
     hessian: Array
 
     def plus(self, other: "Score", times: float = 1.0) -> "Score":
-        return Score(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
+        return Score(
+            self.value + times * other.value,
+            self.gradient + times * other.gradient,
+            self.hessian + times * other.hessian,
+        )
+
+    def scaled(self, factor: float) -> "Score":
+        return Score(factor * self.value, factor * self.gradient, factor * self.hessian)
 
     def log(self) -> "Score":
         ratio = self.gradient / self.value
@@ -63,7 +70,7 @@ class Criterion:
         volume = Score(log_determinant - np.log(penalty[shrunk]).sum(), gradient, hessian)
         volume = volume if fit.moments.drift is None else volume.plus(fit.linear(fit.moments.drift))
         deviance = fit.penalised_deviance()
-        half = Score(*(part / 2 for part in volume))
+        half = volume.scaled(0.5)
         if self.scale_df is None:
             return half.plus(deviance, 0.5 / self.gamma)
         return half.plus(deviance.log(), self.scale_df / 2)
@@ -78,11 +85,11 @@ class Criterion:
         edf = edf if moments.drift is None else edf.plus(fit.linear(moments.drift))
         deviance = fit.deviance()
         if self.scale_df is None:  # UBRE
-            return Score(*(part / 2 for part in deviance)).plus(edf, self.gamma)
+            return deviance.scaled(0.5).plus(edf, self.gamma)
         spare = Score(self.n_rows, 0 * gradient, 0 * hessian).plus(edf, -self.gamma)
         if spare.value <= 0:
             return Score(np.inf, edf.gradient, np.eye(len(gradient)))
-        return Score(*(self.n_rows / 2 * part for part in deviance.log().plus(spare.log(), -2)))
+        return deviance.log().plus(spare.log(), -2).scaled(self.n_rows / 2)
 
 
 class _Fit:

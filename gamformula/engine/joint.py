@@ -21,6 +21,7 @@ class JointBlock:
         self.chosen = np.isnan(given) & ~by_df
         balance, rigid = _balancing_points(self._penalties, moments.expected.diagonal()[design.joint])
         self.log_sp = np.where(np.isnan(given), balance, np.log(given))
+        self._start_as_mgcv(moments.expected)
         self._lower, self._upper = balance - _RANGE, np.maximum(balance, rigid) + _RANGE
         self._trust, self._last_move = np.full(self.chosen.sum(), np.inf), np.zeros(self.chosen.sum())
         self._spectra_for: Array | None = None
@@ -66,6 +67,29 @@ class JointBlock:
         found, self.score, self.at_rest = minimise(score, start, lower, upper)
         self.log_sp[self.chosen] = found
         self._adjust_trust(found - start)
+
+    def _start_as_mgcv(self, gram: Array) -> None:
+        """A criterion can have several minima, so start its bases where mgcv does (Wood 2011, 3)."""
+        parameters, sizes, penalties = [], [], []
+        for block in self._blocks:
+            if block.spec.natural is not None and block.spec.chooses_smoothness:
+                change, at = np.linalg.inv(block.spec.natural), block.coefficients
+                size, diagonals = (
+                    np.einsum("ij,ij->j", change, gram[at, at] @ change),
+                    (change**2).T @ block.spec.penalties,
+                )
+                shrunk = diagonals > 1e-12 * diagonals.max(axis=0)
+                balance = (size @ shrunk) / diagonals.sum(axis=0)
+                parameters.append((block.parameters, balance))
+                sizes.append(size[shrunk.any(axis=1)])
+                penalties.append((diagonals @ balance)[shrunk.any(axis=1)])
+        if parameters:
+            size, penalty, factors = np.concatenate(sizes), np.concatenate(penalties), 10.0 ** np.arange(-10, 11)
+            kept = (size / (size + factors[:, None] * penalty)).mean(axis=1)
+            factor = factors[max(int((kept >= 0.4).sum()) - 1, 0)]
+            for at, balance in parameters:
+                usable = self.chosen[at] & (balance > 0)
+                self.log_sp[at][usable] = np.log(factor * balance[usable])
 
     def _adjust_trust(self, move: Array) -> None:
         """The moments change between searches, so a parameter can swing to and fro: rein in any that does."""

@@ -19,7 +19,7 @@ class LocalSmoother:
         self.width = float(self._widths[self._index])
         self.trace = 0.0  # of its own smoother, without the constant if it is centred
         self._searches = self._changes = 0
-        self._rules: dict[float, tuple[Array, float]] = {}
+        self._rules: dict[tuple[float, bool], tuple[Array, float]] = {}
         self._site_weights = np.empty(0)
 
     @property
@@ -63,7 +63,7 @@ class LocalSmoother:
 
         def score(index: int) -> float:
             if index not in scores:
-                rule, trace = self._rule(partial, float(self._widths[index]))
+                rule, trace = self._rule(partial, float(self._widths[index]), draft=True)
                 scores[index] = _information(partial.deviance(rule @ partial.sums), trace, criterion)
             return scores[index]
 
@@ -77,15 +77,15 @@ class LocalSmoother:
         self._changes += best != self._index
         self._index, self.width = best, float(self._widths[best])
 
-    def _rule(self, partial: Moments, width: float) -> tuple[Array, float]:
+    def _rule(self, partial: Moments, width: float, draft: bool = False) -> tuple[Array, float]:
         """The rule and its trace, remembered for as long as the weights stand."""
         site_weights = partial.site_weights[self._position]
         if site_weights is not self._site_weights or len(self._rules) * partial.gram.size > 5e7:
             self._site_weights, self._rules = site_weights, {}
-        if width not in self._rules:
-            rule = self.block.rule(width, site_weights, partial.gram)
-            self._rules[width] = rule, float(np.vdot(rule, partial.gram))
-        return self._rules[width]
+        if (width, draft) not in self._rules:
+            rule = self.block.rule(width, site_weights, partial.gram, draft)
+            self._rules[width, draft] = rule, float(np.vdot(rule, partial.gram))
+        return self._rules[width, draft]
 
 
 def _information(deviance: float, trace: float, criterion: Criterion) -> float:

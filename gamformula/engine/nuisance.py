@@ -32,9 +32,24 @@ class Nuisance(NamedTuple):
 def improve(
     passes: Passes, design: Design, moments: Moments, penalty: Array, criterion: Criterion, family: Family, scale: float
 ) -> Nuisance:
-    """One Newton step, by finite differences, from the coefficients `moments.at`."""
-    n_own, predictor, gamma = len(family.parameters), design.predictor, criterion.gamma
-    start = np.append(family.parameters, [] if family.known_scale else [np.log(scale)])
+    """One Newton step from the coefficients `moments.at`."""
+    n_own, start = len(family.parameters), _packed(family, scale)
+    lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
+    lower[:n_own], upper[:n_own] = family.parameter_bounds
+    found = _step(start, *derivatives(passes, design, moments, penalty, criterion, family, scale), lower, upper)
+    new_scale = 1.0 if family.known_scale else float(np.exp(found[-1]))
+    return Nuisance(family.with_parameters(found[:n_own]), new_scale, bool((found != start)[:n_own].any()))
+
+
+def _packed(family: Family, scale: float) -> Array:
+    return np.append(family.parameters, [] if family.known_scale else [np.log(scale)])
+
+
+def derivatives(
+    passes: Passes, design: Design, moments: Moments, penalty: Array, criterion: Criterion, family: Family, scale: float
+) -> tuple[Array, Array]:
+    """The criterion's gradient and Hessian in the family's parameters and then any log scale, by differences."""
+    n_own, predictor, gamma, start = len(family.parameters), design.predictor, criterion.gamma, _packed(family, scale)
     points = start + _DIFFERENCE * _stencil(len(start))
     scales = np.ones(len(points)) if family.known_scale else np.exp(points[:, -1])
     families = [family.with_parameters(point[:n_own]) for point in points]
@@ -63,13 +78,7 @@ def improve(
     saturated, deviance, volume = passes.rows.total(add_up)
     deviance += penalty @ moments.at[design.joint] ** 2 + (0 if n_own else moments.deviance(moments.at))
     values = (deviance / (2 * scales) - saturated) / gamma + (volume - criterion.n_fixed * np.log(scales)) / 2
-    lower, upper = (
-        np.append(bound, [] if family.known_scale else [side * np.inf])
-        for bound, side in zip(family.parameter_bounds, (-1, 1), strict=True)
-    )
-    found = _step(start, *_derivatives(values - values[0], len(start)), lower, upper)
-    new_scale = 1.0 if family.known_scale else float(np.exp(found[-1]))
-    return Nuisance(family.with_parameters(found[:n_own]), new_scale, bool((found != start)[:n_own].any()))
+    return _differences(values - values[0], len(start))
 
 
 def _step(start: Array, gradient: Array, hessian: Array, lower: Array, upper: Array) -> Array:
@@ -90,7 +99,7 @@ def _stencil(count: int) -> Array:
     return np.array([np.zeros(count), *(sign * direction for direction in directions for sign in (1, -1))])
 
 
-def _derivatives(values: Array, count: int) -> tuple[Array, Array]:
+def _differences(values: Array, count: int) -> tuple[Array, Array]:
     """From the changes in a function over the stencil."""
     forward, backward = values[1::2], values[2::2]
     bends = (forward + backward) / _DIFFERENCE**2

@@ -81,7 +81,8 @@ class Passes:
             matrix, y, prior = chunk.matrix(), chunk.columns[Y], chunk.columns[WEIGHTS]
             eta = matrix.times(coefficients) + self.data.baseline(chunk)
             deviance, score, weights = family.working(y, eta, prior)
-            observed, drift = 0.0, 0.0
+            observed: Array | float = 0.0
+            drift: Array | float = 0.0
             if np.isfinite(deviance) and newton:
                 curvature, slope = family.observed(y, eta, prior)
                 observed = matrix.gram(curvature)

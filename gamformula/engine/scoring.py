@@ -57,7 +57,9 @@ def local_scoring(passes: Passes, design: Design, moments: Moments, family: Fami
         choosing = state.choosing
         history.append(state.advance(first=not history))
         change, previous = history[-1].change, history[-2].change if len(history) > 1 else np.inf
-        resting = change < tolerance or previous / 2 < change < _STALLED
+        resting = change < tolerance or previous / 2 < change < (
+            _STALLED if family.can_separate else min(_STALLED, 100 * tolerance)
+        )
         converged = resting and choosing and not state.family_moved
         if not converged and history[-1].halvings == _MOST_HALVINGS and choosing:
             break

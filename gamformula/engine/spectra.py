@@ -13,7 +13,7 @@ class Spectrum:
 
     def __init__(self, block: PenalisedBlock, partial: Moments) -> None:
         gram, penalty = partial.expected, block.spec.penalties[:, 0]
-        if block.centred:  # the smoother has its own constant, which its df leaves out
+        if block.centred and block.spec.df is not None:  # the smoother has its own constant, which `df` leaves out
             gram = gram - np.outer(partial.weight_sums, partial.weight_sums / partial.total_weight)
         free, shrunk = np.flatnonzero(penalty == 0), np.flatnonzero(penalty)
         cross = gram[np.ix_(free, shrunk)]

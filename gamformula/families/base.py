@@ -14,7 +14,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.errors import DataError, GamError
 from gamformula.families.distributions import Distribution
-from gamformula.families.links import IDENTITY, Link, ProbabilityLink, resolve_link
+from gamformula.families.links import IDENTITY, LOG, Link, ProbabilityLink, resolve_link
 from gamformula.families.response import Response, indicator, is_boolean, refuse_rows
 from gamformula.families.special import weighted_sum
 
@@ -56,6 +56,11 @@ class Family(ABC):
     def linear(self) -> bool:
         """Whether the fit is plain weighted least squares."""
         return False
+
+    @property
+    def can_separate(self) -> bool:
+        """Whether an end of the mean's range, where a response may lie, takes an infinite linear predictor."""
+        return isinstance(self.link, ProbabilityLink) or (self.link == LOG and self.mean_range[0] == 0)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, from which `family_from_dict` rebuilds the family."""

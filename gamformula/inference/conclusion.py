@@ -7,7 +7,8 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.design import Design, LocalBlock, PenalisedBlock, Term
 from gamformula.dialects import Dialect
-from gamformula.engine import Solution
+from gamformula.engine import Data, Solution
+from gamformula.engine.curvature import Curvature
 from gamformula.frame import Recipe
 from gamformula.inference.covariance import robust_meat, smoothing_bias
 from gamformula.inference.estimates import Estimates, Extent
@@ -16,6 +17,7 @@ from gamformula.inference.scale import Misfit
 from gamformula.inference.separation import Separation, find_separation
 from gamformula.inference.training import Training
 
+_ROWS_PER_DF = 500  # beyond which the weights barely move with the smoothing parameters
 _PROBES = 16  # per variable, at the least
 
 
@@ -27,7 +29,7 @@ class Fit:
     solution: Solution
     operator: Array
     unit_gram: Array  # B'B on the local bases
-    level: float  # to be added to the intercept
+    data: Data
     eta: Array
     notes: tuple[str, ...] = ()
 
@@ -80,7 +82,7 @@ def conclude(
         predictor.pieces,
         design.terms,
         {key: Extent.of(values) for key, values in training.columns.items()},
-        solution.coefficients + (0 if design.constant is None else fit.level * design.constant),
+        solution.coefficients + (0 if design.constant is None else fit.data.level * design.constant),
         (covariance + covariance.T) / 2,
         design.names,
         design.naming,
@@ -90,6 +92,7 @@ def conclude(
         use_t=not family.known_scale and meat is None,
     )
     hessian = joint.score.hessian if joint.score and by_likelihood else None
+    weights_matter = moments.drift is not None and training.n_rows < _ROWS_PER_DF * (training.n_rows - df_resid)
     evidence = Evidence(
         moments.expected,
         moments.basis_gram,
@@ -103,6 +106,9 @@ def conclude(
         joint.penalty,
         joint.parts,
         hessian,
+        Curvature(fit.data, design, family, solution.criterion, moments, solution.likelihood_scale)
+        if weights_matter
+        else None,
         smooths,
     )
     likelihood_scale = solution.likelihood_scale if by_likelihood else scale

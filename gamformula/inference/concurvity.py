@@ -15,7 +15,7 @@ from gamformula.errors import GamError
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.evidence import Evidence
 from gamformula.inference.fitted import Fitted
-from gamformula.inference.probing import _orthonormal_beyond
+from gamformula.inference.probing import orthonormal_beyond
 
 INDICES = ["worst", "observed", "estimate"]
 _DEFAULT_SIZES = {1: 9, 2: 29}  # of mgcv's centred bases, by the number of variables
@@ -70,7 +70,7 @@ def _functions(term: Term, estimates: Estimates, evidence: Evidence, n_rows: int
     predictor, gram = estimates.predictor, evidence.unit_gram
     nothing = np.empty((predictor.n_functions, 0))
     if term.kind == "parametric":
-        return nothing if term.aliased else _orthonormal_beyond(nothing, predictor.dense(term.pieces), gram)
+        return nothing if term.aliased else orthonormal_beyond(nothing, predictor.dense(term.pieces), gram)
     if not len(term.coefficients):
         return nothing
     smooth = evidence.smooths[term.label]
@@ -81,7 +81,7 @@ def _functions(term: Term, estimates: Estimates, evidence: Evidence, n_rows: int
     usual = min(_DEFAULT_SIZES.get(len(term.keys), _LARGER_SIZE), n_rows // _ROWS_PER_FUNCTION)
     count = max(usual, int(evidence.edf[term.coefficients].sum()) + 1)
     held = predictor.dense([smooth.shape])[:, :1] if smooth.shape and smooth.local and term.centred else nothing
-    return _orthonormal_beyond(held, predictor.dense(smooth.probes), gram)[:, :count]
+    return orthonormal_beyond(held, predictor.dense(smooth.probes), gram)[:, :count]
 
 
 def _span(columns: Array) -> Array:

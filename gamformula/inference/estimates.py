@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,7 @@ class Estimates:
         if not isinstance(label, str):
             raise GamError(f"A term is named by its label, such as {self.terms[0].label!r}, not by {label!r}.")
         wanted = _squeezed(label)
-        for spellings in (lambda term: (term.label, term.source), _short_labels, lambda term: (":".join(term.keys),)):
+        for spellings in (lambda term: (term.label, term.source), _short_labels, self._variable_labels):
             found = [term for term in self.terms if wanted in map(_squeezed, spellings(term))]
             if len(sources := dict.fromkeys(term.source for term in found)) > 1:
                 raise GamError(f"{label!r} could mean {' or '.join(sources)}. Give the full label.")
@@ -95,6 +96,10 @@ class Estimates:
                 return found
         labels = list(dict.fromkeys(term.source for term in self.terms))
         raise GamError(f"The model has no term {label!r}.{near_miss(label, labels)} It has: {', '.join(labels)}.")
+
+    def _variable_labels(self, term: Term) -> tuple[str, ...]:
+        columns = {name for key in term.keys for name in self.recipe.expressions[key].columns}
+        return *(":".join(keys) for keys in permutations(term.keys[:4])), *(columns if len(columns) == 1 else ())
 
 
 def _short_labels(term: Term) -> tuple[str, ...]:

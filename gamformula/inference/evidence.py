@@ -7,6 +7,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Piece
+from gamformula.engine.curvature import Curvature
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Evidence:
     penalty: Array  # the diagonal of S, on the joint block
     parts: Array  # its shares, as columns, whose parameters were chosen from the data
     hessian: Array | None  # of the likelihood in those log parameters; None for GCV
+    curvature: Curvature | None  # refines it, where the weights' movement matters
     smooths: dict[str, SmoothEvidence]
 
     @cached_property

@@ -1,6 +1,6 @@
 """A fitted model's state, with or without its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,6 +78,11 @@ class Fitted:
             term.label: Support.of(term, source.training) for term in self.estimates.terms if term.kind != "parametric"
         }
 
+    def variance_components(self) -> pd.DataFrame:
+        noise = {} if self.estimates.family.known_scale else {"scale": np.array([self.estimates.scale])}
+        variances = by_label(self.description.variances | noise)
+        return pd.DataFrame({"variance": variances, "sd": np.sqrt(variances)})
+
     def without_rows(self) -> "Fitted":
         findings = Findings(self.statistics, self.smooth_table, self.parametric_table, self.supports)
         return Fitted(self.estimates, self.description, findings)
@@ -101,3 +106,13 @@ class Fitted:
         if not (np.isfinite(values) & (values > 0)).all():
             raise DataError("weights= for new observations must all be positive numbers.")
         return values
+
+
+def by_label(values: Mapping[str, Array]) -> pd.Series:
+    """Each term's values, numbered where it has several."""
+    named = {
+        label if len(group) == 1 else f"{label}[{place}]": value
+        for label, group in values.items()
+        for place, value in enumerate(group, 1)
+    }
+    return pd.Series(named, dtype=float)

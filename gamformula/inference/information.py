@@ -7,6 +7,7 @@ from gamformula.arrays import Array
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.evidence import Evidence
 
+_FLAT = 1e-8
 _PRIOR_PRECISION = 0.1  # of a log smoothing parameter, which bounds its variance where the likelihood is flat
 
 
@@ -24,13 +25,16 @@ def model_df(estimates: Estimates, evidence: Evidence, n_rows: int) -> float:
 def _selection_df(estimates: Estimates, evidence: Evidence, hessian: Array) -> float:
     size = len(evidence.penalty)
     gram, inverse = evidence.gram[:size, :size], evidence.operator[:size, :size]
+    slopes = inverse @ (evidence.parts * estimates.coefficients[:size, None])
+    if evidence.curvature is not None:
+        hessian, slopes = evidence.curvature.around(evidence.penalty, evidence.parts)
     values, vectors = np.linalg.eigh(hessian)
-    slopes = inverse @ (evidence.parts * estimates.coefficients[:size, None]) @ vectors[:, values > 0]
-    through_coefficients = (np.einsum("ij,ij->j", slopes, gram @ slopes) / values[values > 0]).sum() / estimates.scale
-    directions = evidence.parts @ (vectors / np.sqrt(np.maximum(values, 0) + _PRIOR_PRECISION))
-    return float(
-        through_coefficients + _through_covariance(gram, evidence.penalty, directions, _natural(estimates, evidence))
-    )
+    curved = values > _FLAT
+    slopes = slopes @ vectors[:, curved]
+    through_coefficients = (np.einsum("ij,ij->j", slopes, gram @ slopes) / values[curved]).sum() / estimates.scale
+    spreads = vectors[: evidence.parts.shape[1]] / np.sqrt(np.maximum(values, 0) + _PRIOR_PRECISION)
+    change = _natural(estimates, evidence)
+    return float(through_coefficients + _through_covariance(gram, evidence.penalty, evidence.parts @ spreads, change))
 
 
 def _natural(estimates: Estimates, evidence: Evidence) -> Array:

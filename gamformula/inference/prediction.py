@@ -16,6 +16,8 @@ from gamformula.errors import ExtrapolationWarning, GamError
 from gamformula.frame import Factor, Numeric
 from gamformula.inference.estimates import Estimates, Linear
 
+_MICROSECOND = 1 / 86_400e6  # in days: times are restored to this precision
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -68,7 +70,7 @@ def warn_if_extrapolating(estimates: Estimates, terms: Sequence[Term], columns: 
     )
     for key in dict.fromkeys(key for key in smoothed if key in columns):
         extent, values = estimates.extents[key], columns[key]
-        slack = 1e-9 * (extent.high - extent.low)
+        slack = 1e-9 * (extent.high - extent.low) + _MICROSECOND * (estimates.recipe.kinds[key].type != "number")
         count = np.count_nonzero((values < extent.low - slack) | (values > extent.high + slack))
         if count and not estimates.recipe.kinds[key].is_factor:
             ends = estimates.recipe.restore(key, [extent.low, extent.high])

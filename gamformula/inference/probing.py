@@ -22,7 +22,7 @@ def probe(term: Term, estimates: Estimates, evidence: Evidence, beyond_lines: bo
     assert smooth.shape is not None
     shape = predictor.dense([smooth.shape])
     held, probes = shape if beyond_lines else shape[:, : int(term.centred)], predictor.dense(smooth.probes)
-    functions = _orthonormal_beyond(held, probes, gram)
+    functions = orthonormal_beyond(held, probes, gram)
     if not functions.shape[1]:
         return Test()
     # The scores are linear in B'Wz, through the other terms' fits as well as directly.
@@ -36,7 +36,7 @@ def probe(term: Term, estimates: Estimates, evidence: Evidence, beyond_lines: bo
     return _combined(scores, covariance, len(term.keys), df_resid)
 
 
-def _orthonormal_beyond(held: Array, probes: Array, gram: Array) -> Array:
+def orthonormal_beyond(held: Array, probes: Array, gram: Array) -> Array:
     """The probes, made orthonormal in order and orthogonal to the `held` functions."""
     both = np.hstack([held, probes])
     columns = gram_root(both.T @ gram @ both)
@@ -48,8 +48,8 @@ def _orthonormal_beyond(held: Array, probes: Array, gram: Array) -> Array:
 
 
 def _combined(scores: Array, covariance: Array, dimension: int, df_resid: float | None) -> Test:
-    places, tests = np.arange(1, len(scores) + 1), []
-    reach = 1.0 * dimension
+    places, reach = np.arange(1, len(scores) + 1), 1.0 * dimension
+    tests: list[Test] = []
     while not tests or reach < 1.5 * len(scores):
         roots = (1 + (places / reach) ** 4) ** -0.5
         weights = np.linalg.eigvalsh(covariance * roots * roots[:, None])

@@ -88,7 +88,7 @@ class Support:
 
     def is_near(self, points: Array) -> Array:
         """Mark the (points, variables) that have data near them."""
-        inside = ((points >= self.low) & (points <= self.high)).all(axis=1)
+        inside = np.asarray(((points >= self.low) & (points <= self.high)).all(axis=1))
         return inside if self.near is None else inside & self.near[tuple(_cells(points, self.low, self.high).T)]
 
 

@@ -8,7 +8,6 @@ from gamformula.arrays import Array
 from gamformula.bases import Predictor
 from gamformula.design import Design, Term
 from gamformula.families import Family
-from gamformula.families.links import LOG, ProbabilityLink
 from gamformula.frame import Recipe
 from gamformula.inference.training import Training
 
@@ -27,7 +26,7 @@ def find_separation(
 ) -> Separation:
     """`step` is the one that local scoring would take next: it stays large along a direction that never ends."""
     none = Separation(np.zeros(len(design.names), bool))
-    if not (isinstance(family.link, ProbabilityLink) or family.link == LOG and family.mean_range[0] == 0):
+    if not family.can_separate:
         return none
     y, predictor = training.response.y, design.predictor
     if _squared_size(predictor, step, unit_gram) > _STILL_MOVING**2:

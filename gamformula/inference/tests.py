@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gamformula.arrays import Array
+from gamformula.arrays import Array, least_squares
 from gamformula.design import Term
 from gamformula.inference.conclusion import Conclusion
 from gamformula.inference.probing import probe
@@ -104,9 +104,4 @@ class TermTests:
 
 def _residual(function: Array, others: Array, gram: Array) -> Array:
     sums = others.T @ gram
-    scales = np.maximum(np.einsum("ij,ji->i", sums, others), 1e-300) ** -0.5
-    return (
-        function
-        - (others * scales)
-        @ np.linalg.lstsq((sums @ others) * scales * scales[:, None], scales * (sums @ function), 1e-11)[0]
-    )
+    return function - others @ least_squares(sums @ others, sums @ function)

@@ -1,6 +1,5 @@
 """The tables of a fit's coefficients and terms."""
 
-import numpy as np
 import pandas as pd
 
 from gamformula.inference.coefficients import Coefficients
@@ -78,12 +77,6 @@ def _kept_main_effects(fitted: Fitted, label: str) -> list[str]:
 
 
 def variance_table(fitted: Fitted) -> Table:
-    variances = [
-        (label if len(group) == 1 else f"{label}[{place}]", value)
-        for label, group in fitted.description.variances.items()
-        for place, value in enumerate(group, 1)
-    ]
-    if variances and not fitted.estimates.family.known_scale:
-        variances.append(("scale", fitted.estimates.scale))
-    rows: list[Row] = [[label, quantity(value), quantity(np.sqrt(value))] for label, value in variances]
+    components = fitted.variance_components().itertuples() if fitted.description.variances else ()
+    rows: list[Row] = [[label, quantity(variance), quantity(sd)] for label, variance, sd in components]
     return Table("Variance components", ["", "variance", "std dev"], rows)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from gamformula.arrays import Array
+from gamformula.arrays import Array, least_squares
 
 # Directions that neither data nor penalty determine (beside a far outlier) get this much of a ridge.
 _RIDGE = 1e-13
@@ -15,7 +15,7 @@ def natural_modes(wiggly: Array, penalty: Array, smooth: Array, gram: Array) -> 
     This is the Demmler-Reinsch basis, smoothest first. It is also orthogonal to the unpenalised `smooth` functions.
     """
     sizes = np.einsum("ij,ij->j", wiggly, gram @ wiggly)
-    wiggly = wiggly - smooth @ np.linalg.lstsq(smooth.T @ gram @ smooth, smooth.T @ gram @ wiggly, rcond=1e-13)[0]
+    wiggly = wiggly - smooth @ least_squares(smooth.T @ gram @ smooth, smooth.T @ gram @ wiggly)
     ratios = np.sort(sizes / np.diag(penalty))
     ratios = ratios[ratios > 0] if ratios.any() else np.ones(1)
     balance = ratios[len(ratios) // 2]
@@ -47,7 +47,8 @@ def constrain(means: Array, penalties: Array) -> tuple[Array, Array]:
         first, *others = (centred.T @ (penalty[:, None] * centred) for penalty in penalties.T)
         _, vectors = linalg.eigh(first, first + others[0]) if others else np.linalg.eigh(first)
         modes = centred @ vectors
-        return modes, (modes**2).T @ penalties
+        shares = (modes**2).T @ penalties
+        return modes, np.where(shares > 1e-12 * shares.sum(axis=1, keepdims=True), shares, 0)
     # Adding an unpenalised function centres a penalised one without changing its penalty.
     identity = np.eye(len(means))
     level = identity[:, free] @ means[free] / (means[free] @ means[free])

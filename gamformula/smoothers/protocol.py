@@ -53,6 +53,9 @@ class Rule(Protocol):
     def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:
         """`site_weights` is the total weight of the rows at each of the block's sites, and `gram` is B'WB."""
 
+    def draft(self, width: float, site_weights: Array, gram: Array) -> Array:
+        """A cheaper matrix, close enough to compare widths by."""
+
     def describe(self, width: float) -> str:
         """The width as the option that would ask for it."""
 

@@ -43,6 +43,10 @@ class Sample:
         self.sort([key] if key not in self._sorted else [])
         return self._sorted[key][1]
 
+    def evenly(self, key: str, count: int) -> Array:
+        """Evenly spaced values from the least to the greatest."""
+        return np.linspace(self.distinct(key)[0], self.distinct(key)[-1], count)
+
     def quantiles(self, key: str, levels: Array) -> Array:
         """Data values at these fractions of the rows."""
         self.distinct(key)
@@ -84,7 +88,7 @@ class Sample:
             along = np.append(0, steps.cumsum())
             picked = np.interp(np.linspace(0, along[-1], count), along, np.arange(len(values)))
             values = values[np.unique(np.rint(picked + _TIE_BREAK).astype(int))]
-        return _apart(values)
+        return apart(values)
 
     def sites(self, keys: Sequence[str], edges: Sequence[Array] | None = None) -> Sites:
         """The cells between `edges` that hold rows, or without them the distinct points."""
@@ -125,7 +129,7 @@ def _thinned_ranks(count: int) -> Array:
     return np.unique(np.concatenate([even, tail, count - 1 - tail]))
 
 
-def _apart(values: Array) -> Array:
+def apart(values: Array) -> Array:
     """Without values that differ from a neighbour by mere rounding, as 0.1 + 0.2 does from 0.3."""
     if len(values) < 3:
         return values

@@ -50,9 +50,12 @@ def plan_surface(request: Request, df: float | None) -> Plan:
 
 
 def isotropic_scaling(request: Request, keys: tuple[str, ...]) -> tuple[Array, Array]:
-    """Centres and scales. True distances share one scale, which changes nothing but the conditioning."""
+    """Centres and scales: standard deviations, unless true distances are asked for."""
     centres, scales = request.sample.standardisation(keys)
-    return centres, scales if request.option("scale", request.dialect.standardise) else np.full(len(keys), scales.max())
+    if request.option("scale", request.dialect.standardise):
+        return centres, scales
+    # A common scale only helps the conditioning, except that it shifts the logarithm of an even dimension's kernel.
+    return centres, np.full(len(keys), scales.max() if len(keys) % 2 else 1.0)
 
 
 def _filling_points(sample: Sample, keys: tuple[str, ...], count: int) -> Array:

@@ -10,7 +10,7 @@ from gamformula.formula import Signature, SmoothTerm
 from gamformula.smoothers.classical.catalogue import MARGINS, NUMBERS, REFUSED, SIZE, given_knots, given_size
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.product import per_margin, plan_product
-from gamformula.smoothers.options import COUNT, FLAG, NUMBER, as_tuple, one_of, one_or_more
+from gamformula.smoothers.options import COUNT, FLAG, NUMBER, as_tuple, is_number, one_of, one_or_more
 from gamformula.smoothers.penalties import complement
 from gamformula.smoothers.protocol import Plan, Request, Smoother
 
@@ -33,32 +33,33 @@ def _plan(request: Request, interaction: bool) -> Plan:
         raise request.formula_error(f"d= must add up to the number of variables, {len(request.keys)}.")
     count = len(dimensions)
     knots = request.option("knots", (None,) * count)
-    knots = (knots,) if count == 1 else knots
+    knots = (knots,) if count == 1 and is_number(as_tuple(knots)[0]) else knots
     if len(as_tuple(knots)) != count or not all(isinstance(part, tuple | None) for part in knots):
         raise request.formula_error("knots= needs one entry per margin, as in knots=list(c(0, 24), NULL).")
     options = [per_margin(request, name, count, default) for name, default in [("k", None), ("bs", "cr"), ("m", None)]]
     centring = per_margin(request, "mc", count, interaction)
     margins = []
-    for end, d, k, bs, m, at, centred in zip(
+    for end, d, k, bs, m, at, margin_centred in zip(
         accumulate(dimensions), dimensions, *options, knots, centring, strict=True
     ):
         keys = request.keys[end - d : end]
         bs = "tp" if d > 1 and bs in ("cr", "cs", "ps", "cp") else bs
         m = (None,) if bs in ("cr", "cs", "cc") and count > 1 else as_tuple(m)  # one `m` may serve all margins
         margin = MARGINS[bs](MarginRequest(request, keys, given_size(k), m, given_knots(request, at), 5**d))
-        if centred:
+        if margin_centred:
             margin = margin.changed(complement(request.sample.moments(margin.basis)[0] @ margin.transform))
             margin = replace(margin, n_unpenalised=max(margin.n_unpenalised - 1, 0))
         if d == 1 and not margin.by_values and request.option("np", True):
             margin = _by_values(margin, keys[0], request)
         margins.append(margin)
-    return plan_product(request, "tensor interaction" if interaction else "tensor product", margins, not interaction)
+    centred = not interaction and "re" not in options[1]  # a random margin's penalty holds the level, as in mgcv
+    return plan_product(request, "tensor interaction" if interaction else "tensor product", margins, centred)
 
 
 def _by_values(margin: Margin, key: str, request: Request) -> Margin:
     """With coefficients that are values at evenly spaced points, which gives the other margins' penalties a meaning."""
     size = margin.transform.shape[1]
-    points = np.linspace(*request.sample.distinct(key)[[0, -1]], size)
+    points = request.sample.evenly(key, size)
     values = margin.basis.evaluate({key: points}, size).dense(margin.basis.size) @ margin.transform
     return margin.changed(np.linalg.inv(values)) if np.linalg.cond(values) < 1e10 else margin
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from gamformula.inference.prediction import evaluate, response_bound
 from gamformula.report.plots.options import Options
 
 MOST_DOTS = 4000
-_MICROSECOND = 1 / 86_400e6  # in days
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ class View:
     def trace(self, term: Term, at: Mapping[str, Array]) -> Trace:
         """The term at these numbers, crossed with the levels of the factors that `at` leaves out."""
         estimates, supports = self._estimates, self.fitted.supports
-        given = {key: self._as_given(key, values) for key, values in at.items()} or None
+        given = {key: estimates.recipe.restore(key, values) for key, values in at.items()} or None
         values = grid(estimates, term, supports.get(term.label), given)
         effects = Effects(replace(estimates, terms=(replace(term, pieces=self._pieces),)), supports)
         frame = effects.effect(term.label, given, Bands(self.options.alpha, self.options.simultaneous))
@@ -102,14 +101,6 @@ class View:
         keys = set(self.terms[0].all_keys)
         within = [term for term in self._estimates.terms if keys.issuperset(term.all_keys)]
         return (*self.level.pieces, *(piece for term in within for piece in term.pieces))
-
-    def _as_given(self, key: str, values: Array) -> Any:
-        recipe, extent = self._estimates.recipe, self._estimates.extents[key]
-        if self.kinds[key].type in ("date", "duration") and self.terms[0].smoother != "random effect":
-            # Times are rounded on their way back, which must not take an end outside the fitted range.
-            values = values.clip(extent.low + _MICROSECOND, extent.high - _MICROSECOND)
-        is_column = key in recipe.expressions[key].columns
-        return recipe.restore(key, values) if is_column or self.kinds[key].is_factor else values
 
     # Its rows
 

@@ -33,7 +33,7 @@ def plan_product(request: Request, name: str, margins: Sequence[Margin], centred
         ]
     )
     if centred and len(margins) > 2 and penalties.any(axis=1).all():
-        raise request.formula_error("three margins cannot include a shrinking or random one. Use ti() or select=True.")
+        raise request.formula_error("three margins cannot include a shrinking one. Use ti() or select=True.")
     penalised = ~np.array(per_margin(request, "fx", len(margins), False))
     sp, df = given_sp(request, int(penalised.sum())), request.checked_df()
 

@@ -1,14 +1,14 @@
 """Local polynomial fits on a set of sites, as a rule for the engine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 from math import prod
 
 import numpy as np
 
-from gamformula.arrays import Array
+from gamformula.arrays import Array, least_squares
 from gamformula.bases import Basis
 from gamformula.bases.radial import monomials, squared_distances
 from gamformula.smoothers.protocol import Local
@@ -31,6 +31,8 @@ class Layout:
     polynomials: Callable[[int], Array]  # the coefficients of the monomials up to a degree
     spread: Array | None = None  # coefficients from values at the targets; None when they are the same
     gather: Array | None = None  # coefficients from values at the sites
+    coarse: "Layout | None" = None  # with one site per basis function, holding the rows that the function covers
+    blur: float = 0.0  # the variance that such sharing of rows adds to a window
 
     @cached_property
     def squares(self) -> Array:
@@ -63,7 +65,7 @@ class Layout:
 @dataclass(frozen=True, eq=False)
 class LocalFit:
     layout: Layout
-    window: Callable[[float], Array]  # the (targets, sites) weights for a width
+    window: Callable[[Layout, float], Array]  # the (targets, sites) weights for a width
     degree: int
     describe: Callable[[float], str]
 
@@ -73,14 +75,25 @@ class LocalFit:
         return Local(self, sites, n_sites, widths, self._polynomials, layout.flexible, df, leaves_polynomials)
 
     def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:
-        layout, rule = self.layout, self._equivalent_kernel(self.window(width), site_weights)
+        layout, rule = self.layout, self._equivalent_kernel(self.window(self.layout, width), site_weights)
         if layout.spread is None or layout.gather is None:
             return rule
-        rule = layout.spread @ rule @ layout.gather.T
-        # The projections are close but not exact; restore what the true smoother reproduces, however large it is.
+        return self._exact_on_polynomials(layout.spread @ rule @ layout.gather.T, gram)
+
+    def draft(self, width: float, site_weights: Array, gram: Array) -> Array:
+        if self._coarse is None:
+            return self.matrix(width, site_weights, gram)
+        return self._exact_on_polynomials(self._coarse.matrix(width, gram.sum(axis=0), gram), gram)
+
+    @cached_property
+    def _coarse(self) -> "LocalFit | None":
+        return None if self.layout.coarse is None else replace(self, layout=self.layout.coarse)
+
+    def _exact_on_polynomials(self, rule: Array, gram: Array) -> Array:
+        """A spline's version of a rule is close but not exact; restore what the smoother reproduces, however large."""
         polynomials = self._polynomials
         sums = gram @ polynomials
-        return rule + (polynomials - rule @ sums) @ np.linalg.pinv(polynomials.T @ sums, 1e-12, True) @ polynomials.T
+        return rule + (polynomials - rule @ sums) @ least_squares(polynomials.T @ sums, polynomials.T)
 
     def _equivalent_kernel(self, window: Array, weights: Array) -> Array:
         """The matrix that takes weighted sums at the sites to the fits at the targets."""
@@ -96,7 +109,7 @@ class LocalFit:
         moments[:, slopes, slopes] += 1e-100 * moments[:, :1, 0]  # a window with one point has no slope
         factors = np.linalg.solve(moments, np.eye(len(weighted))[:, :1])
         kernel = window * factors[:, 0]
-        for i in slopes:
+        for i in range(1, len(weighted)):
             weighted[i] *= factors[:, i]
             kernel += weighted[i]
         return kernel

@@ -15,7 +15,7 @@ from gamformula.smoothers.local.plans import local_plan, magnitude, unit_scales
 from gamformula.smoothers.options import POSITIVE, as_tuple, one_of, one_or_more
 from gamformula.smoothers.protocol import Plan, Request, Smoother
 
-_MOST_FUNCTIONS = {1: 1200, 2: 2200}
+_MOST_FUNCTIONS = 2200
 
 
 class _Kernel(NamedTuple):
@@ -31,7 +31,7 @@ def tricube(squares: Array) -> Array:
 
 _KERNELS = {
     "gaussian": _Kernel(lambda squares: np.exp(-0.5 * np.minimum(squares, 200)), 1.0, 2),
-    "epanechnikov": _Kernel(lambda squares: np.maximum(1 - squares, 0), 0.447, 8),
+    "epanechnikov": _Kernel(lambda squares: np.maximum(1 - squares, 0), 0.447, 12),
     "tricube": _Kernel(tricube, 0.380, 6),
     "uniform": _Kernel(None, 0.577, 10),
 }
@@ -55,7 +55,8 @@ def _plan(request: Request) -> Plan:
         )
     rounding = magnitude(request, scales)
 
-    def window(width: float) -> Array:
+    def window(layout: Layout, width: float) -> Array:
+        width = np.sqrt(max(width**2 - layout.blur / kernel.sd**2, width**2 / 4))
         if name == "gaussian":  # measured from the nearest data, so that it never underflows
             return kernel.shape(np.maximum(layout.squares - layout.to_data, 0) / width**2)  # type: ignore[misc]
         radius = np.maximum(width + tie_tolerance(layout, width, rounding), 1.01 * np.sqrt(layout.to_data))
@@ -67,7 +68,7 @@ def _plan(request: Request) -> Plan:
     widest = 2 * spread / kernel.sd if df is None else 1e3 * np.ptp(layout.sites, axis=0).max()
     block = LocalFit(layout, window, degree, describe).block(np.ones(1) if fixed else lattice(narrowest, widest), df)
     gaps = min(np.diff(request.sample.distinct(key)).min() / s for key, s in zip(request.keys, scales, strict=True))
-    exhausted = fixed or not _affordable(request, kernel, scales, narrowest / 2, spread)
+    exhausted = fixed or not _affordable(request, kernel, scales, narrowest / 2 ** (1 / len(scales)), spread)
     return local_plan(title, layout, block, automatic=not fixed, at_limit=exhausted, complete=4 * narrowest < gaps)
 
 
@@ -90,9 +91,14 @@ def _breaks(request: Request, kernel: _Kernel, scales: Array, width: float, spre
     if kernel.shape is None:
         return None
     dimension = len(request.keys)
-    spacing = min(width / kernel.knots * (1, 1.7)[dimension - 1], spread / (64, 16)[dimension - 1])
+    knots = kernel.knots / (1, 1.7)[dimension - 1]
+    if request.given("bw"):
+        knots *= 1.5
+    elif request.growth and dimension == 1:  # a width that the data chose need not be followed so closely
+        knots *= 0.7
+    spacing = min(width / knots, spread / (64, 16)[dimension - 1])
     breaks = [lattice_breaks(request.sample, key, spacing * s) for key, s in zip(request.keys, scales, strict=True)]
-    return breaks if prod(len(at) + 2 for at in breaks) <= _MOST_FUNCTIONS[dimension] else None
+    return breaks if prod(len(at) + 2 for at in breaks) <= _MOST_FUNCTIONS else None
 
 
 def _sites_needed(request: Request, width: float, spread: float) -> float:

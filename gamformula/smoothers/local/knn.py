@@ -4,7 +4,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.formula import Signature
-from gamformula.smoothers.local.fit import LocalFit, lattice
+from gamformula.smoothers.local.fit import Layout, LocalFit, lattice
 from gamformula.smoothers.local.layouts import MOST_SITES, site_layout
 from gamformula.smoothers.local.neighbours import distinct_counts, rows_nearer
 from gamformula.smoothers.local.plans import local_plan, magnitude, unit_scales
@@ -36,7 +36,7 @@ def _plan(request: Request) -> Plan:
     # A site of tied rows is taken whole; one of merged rows, in proportion.
     shared = np.where(distinct_counts(layout, sample.points(keys)) > 1, layout.counts, 1)
 
-    def window(count: float) -> Array:
+    def window(_: Layout, count: float) -> Array:
         return np.clip((count - nearer) / shared, 0, 1)
 
     counts = np.array([k]) if k else np.unique(np.minimum(np.ceil(lattice(max(least, 3), 1.1 * n_rows)), n_rows))

@@ -1,7 +1,9 @@
 """The two ways to hold a local smoother's fit: as a spline, or by its value at each site."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -14,8 +16,8 @@ from gamformula.smoothers.sample import Sample, between
 from gamformula.smoothers.tabulation import grid_points
 
 MOST_SITES = 4000
-_FILLER_WEIGHT = 1e-5  # of a point in a gap, against 1 for a row
-_STIFFNESS = 1e-8  # settles the coefficients that no point does
+_FILLER_WEIGHT = 1e-3  # of a point in a gap, against 1 for a row
+_STIFFNESS, _MERGED_STIFFNESS = 1e-6, 1e-4  # settles the coefficients that the sites leave open
 
 
 def spline_layout(
@@ -32,7 +34,9 @@ def spline_layout(
     values = basis.evaluate(dict(zip(keys, targets.T, strict=True)), len(targets)).dense(basis.size)
     weighted = values.T * np.append(sites.counts, np.full(len(fillers), _FILLER_WEIGHT))
     n_sites = len(sites.points)
-    at_sites = weighted[:, :n_sites] @ values[:n_sites] + _STIFFNESS * _bending(splines)
+    at_sites = weighted[:, :n_sites] @ values[:n_sites] + (_MERGED_STIFFNESS if merged else _STIFFNESS) * _bending(
+        splines
+    )
     gather = linalg.cho_solve(linalg.cho_factor(at_sites), weighted[:, :n_sites])
     spread = linalg.cho_solve(linalg.cho_factor(at_sites + weighted[:, n_sites:] @ values[n_sites:]), weighted)
     nodes = grid_points([spline.line(centre) for spline, centre in zip(splines, centres, strict=True)]) / scales
@@ -41,9 +45,15 @@ def spline_layout(
     def polynomials(degree: int) -> Array:
         return monomials(nodes, degree + 1) if degree < 2 else spread @ monomials(targets, degree + 1)
 
-    return Layout(
-        basis, nodes, targets[:n_sites], sites.counts, sites.of_row, merged, targets, polynomials, spread, gather
-    )
+    layout = Layout(basis, nodes, targets[:n_sites], sites.counts, sites.of_row, merged, targets, polynomials)
+    shares = weighted[:, :n_sites].sum(axis=1)
+    shares[shares < 1e-9] = 0
+    centroids = nodes.copy()
+    centroids[shares > 0] = (weighted[:, :n_sites] @ layout.sites)[shares > 0] / shares[shares > 0, None]
+    # Rows are shared among B-splines on the way in and on the way out, each time with variance spacing^2 / 3.
+    blur = 2 / 3 * np.mean([(np.diff(at).min() / scale) ** 2 for at, scale in zip(breaks, scales, strict=True)])
+    coarse = replace(layout, sites=centroids, counts=shares, targets=nodes, blur=float(blur))
+    return replace(layout, spread=spread, gather=gather, coarse=coarse)
 
 
 def site_layout(sample: Sample, keys: Sequence[str], scales: Array, n_sites: int, exact_up_to: int) -> Layout:
@@ -79,7 +89,7 @@ def lattice_breaks(sample: Sample, key: str, spacing: float) -> Array:
 
 def _gap_fillers(sample: Sample, keys: Sequence[str], points: Array, scales: Array) -> Array:
     """Points of a grid that have no data near them, for prediction there."""
-    axes = [np.linspace(*sample.distinct(key)[[0, -1]], 101 if len(keys) == 1 else 16) for key in keys]
+    axes = [sample.evenly(key, 101 if len(keys) == 1 else 16) for key in keys]
     fillers, half_step = (
         grid_points(axes),
         min((axis[1] - axis[0]) / s for axis, s in zip(axes, scales, strict=True)) / 2,
@@ -97,7 +107,7 @@ def _subdivided(breaks: Array, parts: int) -> Array:
 
 def _bending(splines: Sequence[Spline]) -> Array:
     """Squared second differences of the coefficients along each axis, and a little of their size."""
-    identities = [np.eye(spline.size) for spline in splines]
+    identities: list[Any] = [np.eye(spline.size) for spline in splines]
     total = 1e-4 * reduce(np.kron, identities)
     for axis, identity in enumerate(identities):
         differences = np.diff(identity, 2, axis=0)

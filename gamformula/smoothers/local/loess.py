@@ -18,7 +18,7 @@ def _plan(request: Request) -> Plan:
     sample, keys, scales = request.sample, request.keys, unit_scales(request)
     span, degree = request.option("span", 0.5), int(request.option("degree", 1))
     if span >= _LEAST_SPAN[len(keys)]:
-        count = np.clip(60 / span, 100, 1000) if len(keys) == 1 else np.clip(14 / np.sqrt(span), 20, 44)
+        count = _breaks_needed(len(keys), span, sample.count_distinct(keys, 1500))
         layout = spline_layout(sample, keys, scales, [sample.breaks(key, int(count)) for key in keys], 1500)
     elif sample.count_distinct(keys, MOST_SITES) <= MOST_SITES:
         layout = site_layout(sample, keys, scales, MOST_SITES, MOST_SITES)
@@ -32,8 +32,15 @@ def _plan(request: Request) -> Plan:
         )
     squared_radius = np.maximum(reach(layout, counts, neighbours) * max(span, 1), 1.02 * layout.to_data)
     weights = tricube(layout.squares / squared_radius)
-    fit = LocalFit(layout, lambda _: weights, degree, lambda width: f"span={width:g}")
+    fit = LocalFit(layout, lambda *_: weights, degree, lambda width: f"span={width:g}")
     return local_plan(f"loess {('linear', 'quadratic')[degree - 1]}", layout, fit.block(np.array([span]), None, True))
+
+
+def _breaks_needed(dimension: int, span: float, n_distinct: int) -> float:
+    """The window's radius has a kink at every point, and the fewer the points, the more each kink shows."""
+    if dimension == 1:
+        return np.clip((120 if n_distinct <= 1500 else 60) / span, 100, 1000)
+    return np.clip(max(14 / np.sqrt(span), 1.2 * np.sqrt(n_distinct) * (n_distinct <= 1500)), 20, 44)
 
 
 LOESS = Smoother(Signature((1, 2), {"span": POSITIVE, "degree": one_of(1, 2)}), _plan, local=True)

@@ -1,5 +1,7 @@
 """What the plans of all local smoothers share."""
 
+from typing import Any
+
 import numpy as np
 
 from gamformula.arrays import Array
@@ -8,7 +10,7 @@ from gamformula.smoothers.penalties import centre
 from gamformula.smoothers.protocol import Block, Local, Penalised, Plan, Request
 
 
-def local_plan(name: str, layout: Layout, block: Local, **growth: bool) -> Plan:
+def local_plan(name: str, layout: Layout, block: Local, **growth: Any) -> Plan:
     constant = np.ones(layout.basis.size)
 
     def blocks(gram: Array, means: Array | None) -> list[Block]:

@@ -1,0 +1,89 @@
+"""Smoothness and basis size, chosen from the data."""
+
+import numpy as np
+import pytest
+from scipy.interpolate import RBFInterpolator
+from scipy.optimize import brentq
+from simulate import centred, covariates, rms
+
+import gamformula as gf
+
+
+@pytest.mark.parametrize("term", ["s(x)", "k(x)"])
+@pytest.mark.parametrize(("span", "n"), [(1, 400), (3, 1000), (2 * np.pi, 2000)])
+def test_fine_detail_is_fitted_without_options(term, span, n):
+    data = covariates(n).assign(x=lambda d: span * d.a, truth=lambda d: np.sin(40 * d.x) + d.b)
+    fit = gf.gam(f"y ~ {term} + s(b)", data.assign(y=data.truth + 0.3 * data.noise)).fit()
+    assert rms(fit.fittedvalues - data.truth) < 0.12
+
+
+def test_fine_detail_is_found_beside_a_strong_trend_in_counts():
+    data = covariates(3000).assign(truth=lambda d: 3 * d.a + 0.4 * np.sin(150 * d.a))
+    fit = gf.gam(
+        "y ~ s(a)", data.assign(y=np.random.default_rng(0).poisson(np.exp(data.truth))), family="poisson"
+    ).fit()
+    assert rms(fit.predict(type="link") - data.truth) < 0.12
+
+
+@pytest.mark.parametrize(("term", "error"), [("s(a, b)", 0.07), ("k(a, b)", 0.11), ("knn(a, b)", 0.14)])
+def test_a_surface_grows_too(term, error):
+    data = covariates(2500).assign(truth=lambda d: np.sin(16 * d.a) * np.cos(14 * d.b))
+    fit = gf.gam(f"y ~ {term}", data.assign(y=data.truth + 0.2 * data.noise)).fit()
+    assert rms(fit.fittedvalues - data.truth) < error
+
+
+def test_a_surface_of_three_variables():
+    data = covariates(1000).assign(truth=lambda d: np.sin(3 * d.a * d.b) + np.cos(4 * d.c) * d.a)
+    fit = gf.gam("y ~ s(a, b, c)", data.assign(y=data.truth + 0.2 * data.noise)).fit()
+    assert rms(fit.fittedvalues - data.truth) < 0.06
+
+
+@pytest.mark.parametrize("term", ["s(a)", "k(a)"])
+def test_a_line_stays_about_a_line(term):
+    fits = [gf.gam(f"I(a + noise) ~ {term}", covariates(300, seed=seed)).fit() for seed in range(9)]
+    assert np.median([fit.smooth_table()["edf"].iloc[0] for fit in fits]) < 1.3
+
+
+@pytest.mark.parametrize(
+    "term", ["s(a, df=7)", "s(a, b, df=7)", "s(a, b, c, df=7)", "k(a, df=7)", "k(a, b, df=7)", 's(a, bs="cr", df=7)']
+)
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_df_is_the_trace_at_the_converged_weights(term, family):
+    data = covariates(300).assign(y=lambda d: np.random.default_rng(0).poisson(np.exp(2 * d.a)))
+    assert gf.gam(f"y ~ {term}", data, family=family).fit().smooth_table()["edf"].iloc[0] == pytest.approx(7, abs=1e-3)
+
+
+def test_one_df_is_a_line():
+    data = covariates(100)
+    line = gf.gam("noise ~ a", data).fit().fittedvalues
+    assert gf.gam("noise ~ s(a, df=1)", data).fit().fittedvalues.to_numpy() == pytest.approx(line)
+
+
+def test_a_surface_with_every_point_as_a_knot_is_the_exact_thin_plate_spline():
+    data = covariates(80).assign(y=lambda d: np.sin(4 * d.a * d.b) + 0.2 * d.noise)
+    fit = gf.gam("y ~ s(a, b, df=12)", data).fit()
+    points = data[["a", "b"]].to_numpy() / data[["a", "b"]].std().to_numpy()
+
+    def hat(log_sp):
+        return RBFInterpolator(points, np.eye(80), smoothing=np.exp(log_sp))(points)
+
+    expected = hat(brentq(lambda log_sp: np.trace(hat(log_sp)) - 13, -5, 10)) @ data.y
+    assert fit.fittedvalues.to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "term", ["s(a, df=6, by=g)", "k(a, by=g)", "lo(a, span=0.3, by=g)", "knn(a, by=g)", "s(a, by=g)"]
+)
+def test_each_level_of_by_gets_its_own_curve(term):
+    data = covariates(900).assign(truth=lambda d: np.sin(d.a * d.g.map({"p": 2, "q": 4, "r": 6})))
+    fit = gf.gam(f"y ~ g + {term}", data.assign(y=data.truth + 0.2 * data.noise)).fit()
+    assert list(fit.smooth_table().index) == [f"{term}:{level}" for level in "pqr"]
+    assert rms(fit.fittedvalues - data.truth) < 0.06
+
+
+@pytest.mark.parametrize("term", ["s(a, df=6, by=w)", "k(a, by=w)", "lo(a, span=0.3, by=w)", "knn(a, by=w)"])
+def test_a_numeric_by_gives_a_varying_coefficient(term):
+    data = covariates(600).assign(slope=lambda d: 2 + np.sin(5 * d.a))
+    fit = gf.gam(f"y ~ {term}", data.assign(y=data.slope * data.w + 0.2 * data.noise)).fit()
+    assert rms(fit.effect(term, at=data.a)["estimate"] - data.slope) < 0.05
+    assert rms(centred(fit.fittedvalues - data.slope * data.w)) < 0.08
