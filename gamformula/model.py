@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
+from gamformula.bases import Rows
 from gamformula.dialects import resolve_dialect
 from gamformula.errors import ConvergenceWarning, DataWarning, GamError
 from gamformula.families import resolve_family
@@ -15,6 +17,7 @@ from gamformula.inference.cautions import cautions
 from gamformula.inference.conclusion import Conclusion, Fit, conclude
 from gamformula.inference.fitted import Fitted, FittedRows
 from gamformula.inference.record import Description
+from gamformula.inference.sandwich import GROUPS
 from gamformula.options import check_fit_options, cluster_codes
 from gamformula.reading import read_model
 from gamformula.results import GamResults
@@ -53,9 +56,7 @@ class Gam:
         return self._problem.names
 
     def __repr__(self) -> str:
-        return (
-            f"<Gam: {self.formula}; {self._problem.family.name}, {self._problem.training.n_rows:,} rows; call .fit()>"
-        )
+        return f"<Gam: {self.formula}; {self._problem.family.name}, {self._problem.rows.n_rows:,} rows; call .fit()>"
 
     def fit(
         self,
@@ -86,11 +87,14 @@ class Gam:
         """
         problem = self._problem
         settings = check_fit_options(method or problem.dialect.method, select, gamma, max_cycles, cov_type)
-        groups = cluster_codes(cov_type, cov_kwds, self._data, problem.training.used)
+        training, n_groups = self._reading.training, 0
+        if (groups := cluster_codes(cov_type, cov_kwds, self._data, training)) is not None and training is not None:
+            rows = Rows([], {**training.rows().columns, GROUPS: groups}, len(groups))
+            problem, n_groups = replace(problem, rows=rows), int(groups.max()) + 1
         fit = fit_problem(problem, settings)
-        conclusion = conclude(fit, problem.training, problem.recipe, problem.dialect, cov_type, groups)
+        conclusion = conclude(fit, problem.recipe, problem.dialect, cov_type, n_groups)
         notes = [*self._reading.notes, *fit.design.notes, *fit.notes]
-        notes += cautions(conclusion, problem.training, self.endog_names)
+        notes += cautions(conclusion, self.endog_names)
         for note in notes:
             warnings.warn(note, DataWarning, stacklevel=2)
         if not fit.solution.converged:
@@ -100,27 +104,28 @@ class Gam:
             )
             warnings.warn(notes[-1], ConvergenceWarning, stacklevel=2)
         description = self._describe(fit, conclusion, select, cov_type, notes)
-        rows = FittedRows(problem.training, fit.eta, conclusion, problem.dialect.nominal_df)
-        return GamResults(Fitted(conclusion.estimates, description, rows), self)
+        source = FittedRows(fit.data, conclusion, problem.dialect.nominal_df, training)
+        fitted = Fitted(conclusion.estimates, description, source)
+        return GamResults(fitted.without_rows() if training is None else fitted, self)
 
     def _describe(self, fit: Fit, conclusion: Conclusion, select: bool, cov_type: str, notes: list[str]) -> Description:
         reading, solution, smooths = self._reading, fit.solution, conclusion.evidence.smooths
         return Description(
             formula=str(self.formula),
             response=reading.response,
-            event=self._problem.training.response.event,
+            event=reading.event,
             intercept=self.formula.intercept,
             dialect=self._dialect_name,
             method=solution.method,
             gamma=solution.criterion.gamma,
             select=select,
             cov_type=cov_type,
-            nobs=self._problem.training.n_rows,
+            nobs=self._problem.rows.n_rows,
             n_missing=reading.n_missing,
             missing=reading.missing,
             n_zero_weight=reading.n_zero_weight,
             weighted=reading.weighted,
-            deviance=conclusion.misfit.deviance,
+            deviance=float(conclusion.misfit.deviance),
             converged=solution.converged,
             history=np.array(solution.history, float),
             smoothness={label: smooth.smoothness for label, smooth in smooths.items()},
@@ -129,6 +134,10 @@ class Gam:
             interactions=tuple(label for label, smooth in smooths.items() if smooth.overlapping),
             notes=tuple(notes),
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps the variables of the fit, not the whole of the caller's data."""
+        return self.__dict__ | {"_data": None}
 
     def __getattr__(self, name: str) -> NoReturn:
         if not name.startswith("_") and hasattr(GamResults, name):

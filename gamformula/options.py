@@ -12,6 +12,7 @@ from gamformula.errors import DataError, GamError, near_miss
 from gamformula.frame.inputs import columns_of
 from gamformula.frame.levels import as_factor
 from gamformula.frame.tables import read_argument, read_table
+from gamformula.inference.training import Training
 
 _METHODS = {"REML": "REML", "fREML": "REML", "ML": "ML", "GCV": "GCV", "GCV.Cp": "GCV"}
 _COV_TYPES = ("nonrobust", "sampling", "HC0", "HC1", "cluster")
@@ -32,16 +33,20 @@ def check_fit_options(method: Any, select: Any, gamma: Any, max_cycles: Any, cov
     return Settings(_METHODS[method], bool(select), float(gamma), int(max_cycles))
 
 
-def cluster_codes(cov_type: str, cov_kwds: Mapping[str, Any] | None, data: Any, used: Array | None) -> Array | None:
+def cluster_codes(
+    cov_type: str, cov_kwds: Mapping[str, Any] | None, data: Any, training: Training | None
+) -> Array | None:
     """The cluster of each row used, numbered from 0."""
     wanted = {"groups"} if cov_type == "cluster" else set()
     if not isinstance(cov_kwds, Mapping | None) or set(cov_kwds or ()) != wanted:
         raise GamError('cov_type="cluster" goes with cov_kwds={"groups": column or array}, and takes nothing else.')
     if not cov_kwds:
         return None
+    if training is None or data is None:
+        raise GamError('cov_type="cluster" needs the data in memory.')
     groups = cov_kwds["groups"]
     table = read_table(data, columns_of([], groups))
-    codes = as_factor(read_argument(groups, "groups", table).take(used), "groups").values
+    codes = as_factor(read_argument(groups, "groups", table).take(training.used), "groups").values
     if (codes < 0).any():
         raise DataError(
             f"groups is missing in {(codes < 0).sum():,} of the rows used. Fill them in, or drop those rows."

@@ -28,6 +28,8 @@ class Reading:
     n_zero_weight: int
     weighted: bool
     notes: tuple[str, ...]
+    event: str | None
+    training: Training | None  # the rows themselves, if they are in memory
 
 
 def parse(formula: str, columns: list[str] | None = None, context: Mapping[str, Any] | None = None) -> Formula:
@@ -78,9 +80,11 @@ def read_model(
         )
     variables = {key: _own(values) for key, values in as_columns(frame.variables).items()}
     training = Training(variables, response, _own(frame.offset), frame.index, frame.used)
-    problem = Problem(formula, code_terms(formula, frame.recipe), SMOOTHERS, dialect, family, frame.recipe, training)
+    family = family.initialised(response.y, response.weights)
+    problem = Problem(formula, code_terms(formula, frame.recipe), {}, dialect, family, frame.recipe, training.rows())
     name, notes = str(formula.response and formula.response.text), (*frame.notes, *response.notes)
-    return problem, Reading(name, frame.n_missing, frame.missing, frame.n_zero_weight, weights is not None, notes)
+    counts = frame.n_missing, frame.missing, frame.n_zero_weight
+    return problem, Reading(name, *counts, weights is not None, notes, response.event, training)
 
 
 def _own(values: Any) -> Any:

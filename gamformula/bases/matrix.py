@@ -1,4 +1,4 @@
-"""The four products that a pass needs from the model matrix of one chunk of rows."""
+"""The products that a pass needs from the model matrix of one chunk of rows."""
 
 from collections.abc import Sequence
 from itertools import accumulate, combinations
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases.arrow import Arrow
 from gamformula.bases.basis import Band
 
 _DENSE_UP_TO = 30  # columns per non-zero; beyond it SciPy's sparse product beats BLAS
@@ -37,11 +38,21 @@ class LibraryMatrix:
             if self._sparse
             else Band(functions, values[:, None]).dense(sum(sizes))
         )
+        self.footprint = values.size if self._sparse else self._matrix.size
 
     def gram(self, weights: Array) -> Array:
         """B'WB."""
-        gram = self._matrix.T @ (self._matrix * weights[:, None])
-        return gram.toarray() if self._sparse else gram
+        if self._sparse:
+            return (self._matrix.T @ (self._matrix * weights[:, None])).toarray()
+        if weights.min() < 0:
+            return self._matrix.T @ (self._matrix * weights[:, None])
+        root = self._matrix * np.sqrt(weights)[:, None]
+        return root.T @ root  # which BLAS knows to be symmetric
+
+    def cross(self, weights: Array, band: Band, size: int) -> Array:
+        """Z'WB for another basis Z with one non-zero per row."""
+        product = sparse_matrix(band.starts, band.values[0] * weights, size).T @ self._matrix
+        return product.toarray() if self._sparse else product
 
     def sums(self, vector: Array) -> Array:
         """B'v."""
@@ -52,7 +63,14 @@ class LibraryMatrix:
 
     def quadratic(self, symmetric: Array) -> Array:
         """The diagonal of BMB'."""
-        return (self._matrix * (self._matrix @ symmetric)).sum(axis=1)
+        return self._along_rows(self._matrix @ symmetric)
+
+    def bilinear(self, band: Band, matrix: Array) -> Array:
+        """The diagonal of ZMB' for another basis Z with one non-zero per row."""
+        return band.values[0, 0] * self._along_rows(matrix[band.starts[0]])
+
+    def _along_rows(self, other: Array) -> Array:
+        return (self._matrix * other).sum(axis=1) if self._sparse else np.einsum("ij,ij->i", self._matrix, other)
 
 
 class _Run(NamedTuple):
@@ -68,6 +86,7 @@ class CompiledMatrix:
         from gamformula.bases import kernels
 
         self._kernels, self._size, self._n_rows = kernels, sum(sizes), bands[0].values.shape[2]
+        self.footprint = sum(band.values.size for band in bands)
         self._runs: list[_Run] = []
         self._full: list[_Run] = []  # bases without zeros, which BLAS multiplies faster
         for band, size, offset in zip(bands, sizes, accumulate(sizes, initial=0), strict=False):
@@ -77,17 +96,23 @@ class CompiledMatrix:
         self._full_values = np.concatenate([np.empty((0, self._n_rows)), *(run.values for run in self._full)])
 
     def gram(self, weights: Array) -> Array:
-        gram, weights = np.zeros((self._size, self._size)), np.require(weights, float, ["C", "W"])
+        gram, weights = np.zeros((self._size, self._size)), _plain(weights)
         for a, b in self._pairs():
             self._kernels.add_cross(gram, a.offset, b.offset, weights, *a[1:], *b[1:])
         gram += gram.T.copy()
         for a in self._runs:
             self._kernels.add_cross(gram, a.offset, a.offset, weights, *a[1:], *a[1:])
-        gram[np.ix_(self._full_at, self._full_at)] = (self._full_values * weights) @ self._full_values.T
+        gram[np.ix_(self._full_at, self._full_at)] = np.dot(self._full_values * weights, self._full_values.T)
         return gram
 
+    def cross(self, weights: Array, band: Band, size: int) -> Array:
+        product, weights = np.zeros((size, self._size)), _plain(weights)
+        for b in self._runs + self._full:
+            self._kernels.add_cross(product, 0, b.offset, weights, band.starts[0], band.values[0], *b[1:])
+        return product
+
     def sums(self, vector: Array) -> Array:
-        sums, vector = np.zeros(self._size), np.require(vector, float, ["C", "W"])
+        sums, vector = np.zeros(self._size), _plain(vector)
         for run in self._runs:
             self._kernels.add_sums(sums[run.offset :], vector, *run[1:])
         sums[self._full_at] = np.einsum("ji,i->j", self._full_values, vector)
@@ -100,17 +125,51 @@ class CompiledMatrix:
         return total
 
     def quadratic(self, symmetric: Array) -> Array:
-        total, symmetric = np.zeros(self._n_rows), np.ascontiguousarray(symmetric)
+        total, symmetric = np.zeros(self._n_rows), _plain(symmetric)
         for a, b in self._pairs():
             self._kernels.add_form(total, symmetric, a.offset, b.offset, *a[1:], *b[1:])
         total *= 2
         for a in self._runs:
             self._kernels.add_form(total, symmetric, a.offset, a.offset, *a[1:], *a[1:])
-        full = symmetric[np.ix_(self._full_at, self._full_at)] @ self._full_values
+        full = np.dot(symmetric[np.ix_(self._full_at, self._full_at)], self._full_values)
         return total + np.einsum("ji,ji->i", full, self._full_values)
+
+    def bilinear(self, band: Band, matrix: Array) -> Array:
+        total, matrix = np.zeros(self._n_rows), _plain(matrix)
+        for b in self._runs + self._full:
+            self._kernels.add_form(total, matrix, 0, b.offset, band.starts[0], band.values[0], *b[1:])
+        return total
 
     def _pairs(self) -> list[tuple[_Run, _Run]]:
         return [*combinations(self._runs, 2), *((full, run) for full in self._full for run in self._runs)]
 
 
-Matrix = LibraryMatrix | CompiledMatrix
+def _plain(values: Array) -> Array:
+    """Contiguous and writable: Numba would compile a kernel afresh for any other kind of array."""
+    return values if values.flags.c_contiguous and values.flags.writeable else np.array(values, order="C")
+
+
+class WideMatrix:
+    """Another matrix followed by a wide random effect, whose own block of any Gram matrix is diagonal."""
+
+    def __init__(self, rest: LibraryMatrix | CompiledMatrix, band: Band, size: int) -> None:
+        self._rest, self._band, self._size, self.footprint = rest, band, size, rest.footprint
+        self._levels, self._values = band.starts[0], band.values[0, 0]
+
+    def gram(self, weights: Array) -> Arrow:
+        tail = np.bincount(self._levels, weights * self._values**2, self._size)
+        return Arrow.symmetric(self._rest.gram(weights), self._rest.cross(weights, self._band, self._size), tail)
+
+    def sums(self, vector: Array) -> Array:
+        return np.append(self._rest.sums(vector), np.bincount(self._levels, vector * self._values, self._size))
+
+    def times(self, coefficients: Array) -> Array:
+        return self._rest.times(coefficients[: -self._size]) + coefficients[-self._size :][self._levels] * self._values
+
+    def quadratic(self, symmetric: Arrow) -> Array:
+        """`symmetric` must have no low-rank part; `Predictor.expand_both` folds that into the tail."""
+        across = 2 * self._rest.bilinear(self._band, symmetric.side)
+        return self._rest.quadratic(symmetric.head) + across + symmetric.tail[self._levels] * self._values**2
+
+
+Matrix = Any  # one of the three above

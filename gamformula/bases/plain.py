@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases.basis import Band, Columns
+from gamformula.bases.basis import Band, Basis, Columns
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,26 @@ class Level:
 
 
 @dataclass(frozen=True, eq=False)
+class Wide:
+    """Marks a random effect with many levels and one non-zero per row. Placed last, it makes Gram matrices Arrows."""
+
+    basis: Basis
+
+    @property
+    def size(self) -> int:
+        return self.basis.size
+
+    def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
+        return self.basis.evaluate(columns, n_rows, compiled)
+
+
+@dataclass(frozen=True, eq=False)
 class Products:
     """Every product of one column from each numeric variable, shifted and scaled."""
 
     keys: tuple[str, ...]
     centres: Array
     scales: Array
-
-    @classmethod
-    def standardised(cls, keys: Sequence[str], columns: Columns) -> "Products":
-        products = _products(keys, columns)
-        low, high = products.min(axis=1), products.max(axis=1)
-        # A constant column must come out as exactly zero, which subtracting a rounded mean does not give.
-        return cls(tuple(keys), np.where(low == high, low, products.mean(axis=1)), np.where(low == high, 1, high - low))
 
     @classmethod
     def unchanged(cls, key: str) -> "Products":
@@ -65,11 +72,12 @@ class Products:
         return len(self.centres)
 
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
-        return Band.full((_products(self.keys, columns) - self.centres[:, None]) / self.scales[:, None])
+        return Band.full((products(self.keys, columns) - self.centres[:, None]) / self.scales[:, None])
 
 
-def _products(keys: Sequence[str], columns: Columns) -> Array:
-    products, *others = (np.atleast_2d(columns[key].T) for key in keys)
+def products(keys: Sequence[str], columns: Columns) -> Array:
+    """As (products, rows)."""
+    result, *others = (np.atleast_2d(columns[key].T) for key in keys)
     for other in others:
-        products = (products[:, None] * other).reshape(len(products) * len(other), -1)
-    return products
+        result = (result[:, None] * other).reshape(len(result) * len(other), -1)
+    return result

@@ -7,7 +7,9 @@ from itertools import accumulate
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases.arrow import Arrow, Square
 from gamformula.bases.basis import Basis, Columns
+from gamformula.bases.plain import Wide
 from gamformula.bases.rows import Rows
 
 
@@ -50,7 +52,12 @@ class Predictor:
     def only(self, pieces: Iterable[Piece]) -> "Predictor":
         """The predictor of `pieces`, on no more bases than they use."""
         pieces = tuple(pieces)
-        return Predictor({piece.basis: self.bases[piece.basis] for piece in pieces}, pieces, self.n_coefficients)
+        used = {piece.basis for piece in pieces}
+        if any(isinstance(self.bases[name], Wide) for name in used):
+            used.add(next(iter(self.bases)))  # an Arrow needs a head
+        return Predictor(
+            {name: basis for name, basis in self.bases.items() if name in used}, pieces, self.n_coefficients
+        )
 
     def split(self, transform: Array) -> list[Piece]:
         """A whole (functions, coefficients) map as one piece per basis."""
@@ -79,25 +86,43 @@ class Predictor:
             result[piece.columns] += _multiply(piece.matrix.T, sums[self.functions(piece)])
         return result
 
-    def expand_both(self, symmetric: Array) -> Array:
-        """TMT'."""
-        return self.expand(self.expand(symmetric).T)
+    def expand_both(self, symmetric: Square) -> Square:
+        """TMT', as far as products with single rows need it."""
+        if not isinstance(symmetric, Arrow):
+            return self.expand(self.expand(symmetric).T)
+        rest, factors = self._without_wide(len(symmetric.head))
+        if factors is None:
+            return rest.expand_both(symmetric.head)
+        side, tail = rest.expand(symmetric.top).T * factors[:, None], symmetric.diagonal()[len(symmetric.head) :]
+        return Arrow.symmetric(rest.expand_both(symmetric.head), np.ascontiguousarray(side), tail * factors**2)
 
-    def contract_both(self, gram: Array) -> Array:
+    def contract_both(self, gram: Square) -> Square:
         """T'GT."""
-        return self.contract(self.contract(gram).T)
+        if not isinstance(gram, Arrow):
+            return self.contract(self.contract(gram).T)
+        rest, factors = self._without_wide(self.n_coefficients - len(gram.tail) * self._has_wide)
+        head = rest.contract_both(gram.head)
+        return head if factors is None else Arrow.symmetric(head, rest.contract(gram.top).T, gram.tail)
+
+    @property
+    def _has_wide(self) -> bool:
+        return any(isinstance(self.bases[piece.basis], Wide) for piece in self.pieces)
+
+    def _without_wide(self, n_coefficients: int) -> tuple["Predictor", Array | None]:
+        """The predictor of the rest, and the diagonal of the wide effect's own map if there is one."""
+        bases = {name: basis for name, basis in self.bases.items() if not isinstance(basis, Wide)}
+        own = [piece.matrix for piece in self.pieces if piece.basis not in bases]
+        rest = Predictor(bases, (piece for piece in self.pieces if piece.basis in bases), n_coefficients)
+        return rest, np.sum(own, axis=0) if own else None
 
     def rows(self, columns: Columns, n_rows: int) -> Rows:
         return Rows(list(self.bases.values()), columns, n_rows)
 
     def model_matrix(self, columns: Columns, n_rows: int) -> Array:
         """BT itself, for grids and for users who ask for it."""
-        transform = self.expand(np.eye(self.n_coefficients))
-        matrix = np.zeros((n_rows, self.n_coefficients))
-        for name, basis in self.bases.items():
-            for functions, values in zip(*basis.evaluate(columns, n_rows).flat(), strict=True):
-                matrix += values[:, None] * transform[self._starts[name] + functions]
-        return matrix
+        if not self.bases or not n_rows:
+            return np.zeros((n_rows, self.n_coefficients))
+        return self.rows(columns, n_rows).collect(lambda chunk: self.contract(chunk.dense().T)).T
 
 
 def _multiply(matrix: Array, other: Array) -> Array:

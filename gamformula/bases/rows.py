@@ -3,13 +3,17 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import reduce
+from itertools import pairwise
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Band, Basis, Columns, locate
-from gamformula.bases.matrix import CompiledMatrix, LibraryMatrix, Matrix, side_by_side, sparse_matrix
+from gamformula.bases.marginal import Marginal
+from gamformula.bases.matrix import CompiledMatrix, LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
+from gamformula.bases.plain import Wide
 
 T = TypeVar("T")
 
@@ -33,7 +37,7 @@ class Chunk:
     """Some consecutive rows: their columns, and their model matrix on demand."""
 
     def __init__(self, bases: Sequence[Basis], columns: Columns, n_rows: int, compiled: bool) -> None:
-        self.columns, self.n_rows = dict(columns), n_rows
+        self.columns, self.n_rows = columns, n_rows
         self._bases, self._compiled = bases, compiled
         self._sizes = [basis.size for basis in bases]
         self._kept: Matrix | None = None
@@ -43,8 +47,13 @@ class Chunk:
         if self._kept is not None:
             return self._kept
         bands, sizes = self._bands(), self._sizes
-        matrix = CompiledMatrix(bands, sizes) if self._compiled else LibraryMatrix(bands, sizes)
-        if (sum(band.values.size for band in bands) if self._compiled else self.n_rows * sum(sizes)) <= self.keep_up_to:
+        kind = CompiledMatrix if self._compiled else LibraryMatrix
+        matrix: Matrix = (
+            WideMatrix(kind(bands[:-1], sizes[:-1]), bands[-1], sizes[-1])
+            if isinstance(self._bases[-1], Wide)
+            else kind(bands, sizes)
+        )
+        if matrix.footprint <= self.keep_up_to:
             self._kept = matrix
         return matrix
 
@@ -55,8 +64,11 @@ class Chunk:
     def sparse(self) -> Any:
         return sparse_matrix(*side_by_side(self._bands(), self._sizes), sum(self._sizes))
 
+    def band(self, basis: Basis) -> Band:
+        return basis.evaluate(self.columns, self.n_rows, self._compiled)
+
     def _bands(self) -> list[Band]:
-        return [basis.evaluate(self.columns, self.n_rows, self._compiled) for basis in self._bases]
+        return list(map(self.band, self._bases))
 
     def cells(self, edges: Mapping[str, Array]) -> Array:
         """The number of each row's cell in the grid that `edges` cut, with the last variable varying fastest."""
@@ -67,41 +79,72 @@ class Chunk:
         return cells
 
 
-class Rows:
-    """Columns, and the bases to evaluate on them side by side. `reused` keeps small matrices between passes."""
+class Source(Protocol):
+    """Rows that can be passed over, wherever they are kept. A fit asks nothing else of its data."""
 
-    def __init__(self, bases: Sequence[Basis], columns: Columns, n_rows: int, reused: bool = False) -> None:
-        self.n_rows = n_rows
-        compiled = n_rows >= COMPILE_FROM
-        # Each chunk returns a whole Gram matrix, so a wide model needs long chunks to amortise it.
-        length = max(_CHUNK_ROWS, sum(basis.size for basis in bases) ** 2 // 32) if compiled else _CHUNK_ROWS // 2
-        count = max(1, -(-n_rows // length))
-        ends = np.linspace(0, n_rows, count + (count % 2 if compiled else 0) + 1).astype(int)
-        self._chunks = [
-            Chunk(bases, {key: column[start:stop] for key, column in columns.items()}, stop - start, compiled)
-            for start, stop in zip(ends[:-1].tolist(), ends[1:].tolist(), strict=True)
-        ]
-        for chunk in self._chunks:
-            chunk.keep_up_to = _KEEP_UP_TO // len(self._chunks) if reused else 0
+    @property
+    def n_rows(self) -> int: ...
 
-    def add_columns(self, columns: Columns) -> None:
-        start = 0
-        for chunk in self._chunks:
-            chunk.columns |= {key: column[start : start + chunk.n_rows] for key, column in columns.items()}
-            start += chunk.n_rows
+    def using(self, bases: Sequence[Basis], reused: bool = False) -> "Source":
+        """The same rows, with these bases side by side as each chunk's matrix. `reused` allows keeping small ones."""
 
     def total(self, function: Callable[[Chunk], Sequence[Any]]) -> list[Any]:
-        """Add up, item by item, what `function` returns for each chunk. The order is fixed, so the sum repeats."""
-        results = in_threads(function, self._chunks, self.n_rows)
-        totals = list(next(results))
-        for result in results:
-            totals = [total + item for total, item in zip(totals, result, strict=True)]
-        return totals
+        """Add up, item by item, what `function` returns for each chunk. No chunk is empty."""
+
+    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> "Source":
+        """The same rows, without bases, and with one more column made from each chunk."""
+
+    def where(self, key: str, code: int) -> "Source":
+        """The rows at one level of a factor."""
+
+    def marginals(self, keys: Sequence[str]) -> list[Marginal]: ...
+
+
+class Rows:
+    """A Source of columns in memory."""
+
+    def __init__(self, bases: Sequence[Basis], columns: Columns, n_rows: int, reused: bool = False) -> None:
+        self.columns, self.n_rows = columns, n_rows
+        compiled, count = n_rows >= COMPILE_FROM, 1
+        if n_rows > _CHUNK_ROWS // 2:
+            # Each chunk returns a whole Gram matrix, so a wide model needs long chunks to amortise it.
+            entries = sum(basis.size for basis in bases) * sum(
+                basis.size for basis in bases if not isinstance(basis, Wide)
+            )
+            length = max(_CHUNK_ROWS, entries // 8) if compiled else _CHUNK_ROWS // 2
+            count = 2 * -(-n_rows // (2 * length))
+        ends = [n_rows * index // count for index in range(count + 1)]
+        self._chunks = [
+            Chunk(bases, {key: column[start:stop] for key, column in columns.items()}, stop - start, compiled)
+            for start, stop in pairwise(ends)
+        ]
+        for chunk in self._chunks:
+            chunk.keep_up_to = _KEEP_UP_TO // count if reused else 0
+
+    def using(self, bases: Sequence[Basis], reused: bool = False) -> "Rows":
+        return Rows(bases, self.columns, self.n_rows, reused)
+
+    def total(self, function: Callable[[Chunk], Sequence[Any]]) -> list[Any]:
+        # The order of the sum is fixed, so it repeats whatever the number of threads.
+        return reduce(add_items, in_threads(function, self._chunks, self.n_rows))  # type: ignore[arg-type]
 
     def collect(self, function: Callable[[Chunk], Array]) -> Array:
         """Join the per-row values (rows on the last axis) that `function` returns for each chunk."""
         return np.concatenate(list(in_threads(function, self._chunks, self.n_rows)), axis=-1)
 
-    def unit_gram(self) -> Array:
-        """B'B."""
-        return self.total(lambda chunk: [chunk.matrix().gram(np.ones(chunk.n_rows))])[0]
+    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> "Rows":
+        return Rows([], {**self.columns, name: self.collect(function)}, self.n_rows)
+
+    def where(self, key: str, code: int) -> "Rows":
+        rows = np.flatnonzero(self.columns[key] == code)
+        return Rows([], {name: column[rows] for name, column in self.columns.items()}, len(rows))
+
+    def marginals(self, keys: Sequence[str]) -> list[Marginal]:
+        return list(in_threads(lambda key: Marginal.of(self.columns[key]), keys, self.n_rows * (len(keys) > 1)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, ([], self.columns, self.n_rows)
+
+
+def add_items(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    return [one + other for one, other in zip(first, second, strict=True)]

@@ -1,12 +1,12 @@
 """Join the terms' blocks into one design."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Piece, Predictor
+from gamformula.bases import Basis, Piece, Predictor, Square, Wide
 from gamformula.design.aliasing import gram_root, independent
 from gamformula.design.layout import Design, LocalBlock, PenalisedBlock, Term
 from gamformula.design.overlap import columns_read, lower_order_functions
@@ -17,6 +17,7 @@ from gamformula.formula import Formula
 from gamformula.smoothers import Block, Local, Penalised
 
 MOST_FUNCTIONS = 12_000
+_WIDE_FROM = 400  # levels
 _ALIASED_BELOW = 1e-5  # of a function's size; Gram matrices resolve about 1e-7
 
 
@@ -41,16 +42,15 @@ class Blueprint:
         self._lower_keys: dict[str, tuple[str, ...]] = {}
         # Lower orders first, and otherwise an order that the formula's does not change.
         self._smooths = sorted(smooths, key=lambda smooth: (len(smooth.keys), smooth.term.by is not None, smooth.label))
-        self.layout = Predictor(parametric.bases | {smooth.basis_name: smooth.basis for smooth in self._smooths}, [], 0)
-        if self.layout.n_functions > MOST_FUNCTIONS:
-            largest = max(self.layout.bases, key=lambda name: self.layout.bases[name].size)
-            raise GamError(
-                f"The model needs {self.layout.n_functions:,} basis functions, and the limit is {MOST_FUNCTIONS:,}. "
-                f"Simplify {largest}, its largest part."
-            )
+        bases = parametric.bases | {smooth.basis_name: smooth.basis for smooth in self._smooths}
+        if (wide := _widest_effect(smooths)) is not None:
+            self._smooths.sort(key=lambda smooth: smooth is wide)
+            bases[wide.basis_name] = Wide(bases.pop(wide.basis_name))
+        self.layout = Predictor(bases, [], 0)
+        _check_size(bases)
 
-    def assemble(self, gram: Array, select: bool) -> tuple[Design, dict[str, Array]]:
-        """The design for B'B = `gram`, and the columns of sites that its local blocks need."""
+    def assemble(self, gram: Square, select: bool) -> Design:
+        """The design for B'B = `gram`."""
         parametric = self._parametric.orthogonalised(gram)
         made = [(smooth, *self._blocks(smooth, gram)) for smooth in self._smooths]
         others = [(smooth, blocks) for smooth, blocks, _ in made]
@@ -72,7 +72,7 @@ class Blueprint:
         if smooth.centred:
             # Levels that share a basis are centred over all rows, as in mgcv; those with their own, over their own.
             sums = gram[0, start - smooth.row :][: smooth.basis.size].reshape(-1, size).sum(axis=0)
-            means = sums / (gram[0, 0] if smooth.rows is None else smooth.rows.sum())
+            means = sums / (smooth.n_rows or gram[0, 0])
         return smooth.plan.blocks(gram[own, own], means), means
 
     def _part(self, smooth: Smooth, spec: Block, means: Array | None, lower: list[Piece], gram: Array) -> _Part:
@@ -121,16 +121,15 @@ class Blueprint:
         for part, start, stop in zip(parts, ends[:-1], ends[1:], strict=True):
             part.kept = kept[start:stop]
 
-    def _design(self, parts: list[_Part], parametric: ParametricPart, select: bool) -> tuple[Design, dict[str, Array]]:
+    def _design(self, parts: list[_Part], parametric: ParametricPart, select: bool) -> Design:
         placed: dict[str, list[PenalisedBlock | LocalBlock]] = {smooth.label: [] for smooth in self._smooths}
         pieces: dict[str, list[Piece]] = {smooth.label: [] for smooth in self._smooths}
-        penalised, local, sites = [], [], {}
+        penalised, local = [], []
         n_coefficients, n_parameters = parametric.size, 0
         for part in parts:
             label = part.smooth.label
             if isinstance(part.spec, Local):
                 local.append(_local_block(part, part.spec, n_coefficients))
-                sites[local[-1].sites] = _sites_of_all_rows(part.spec, part.smooth.rows)
                 placed[label].append(local[-1])
             else:
                 spec = _without_aliased(part, part.spec, select)
@@ -155,7 +154,7 @@ class Blueprint:
         notes = [*parametric.notes, *(note for smooth in self._as_written for note in smooth.notes)]
         notes += [f"{label} repeats the linear part of other terms, so it has no test." for label in sorted(aliased)]
         all_pieces = [*parametric.pieces, *(piece for own in pieces.values() for piece in own)]
-        design = Design(
+        return Design(
             Predictor(self.layout.bases, all_pieces, n_coefficients),
             tuple(sorted(terms, key=lambda term: order[term.source])),
             tuple(self._parametric.names),
@@ -167,7 +166,6 @@ class Blueprint:
             {smooth.label: _shape(smooth) for smooth in self._smooths if smooth.plan.lines is not None},
             tuple(dict.fromkeys(notes)),
         )
-        return design, sites
 
     def _shares_columns(self, smooth: Smooth) -> bool:
         """Whether the formula itself repeats one of its variables, as `x + s(x)` does on purpose."""
@@ -175,6 +173,25 @@ class Blueprint:
             smooth.term.by.columns if smooth.multiplier and smooth.term.by else set()
         )
         return any(term != smooth.term and columns & columns_read(term) for term in self._formula.terms)
+
+
+def _widest_effect(smooths: Sequence[Smooth]) -> Smooth | None:
+    """The random effect to eliminate rather than factorise. Local smoothers' fixed point needs dense matrices."""
+    if any(smooth.local for smooth in smooths):
+        return None
+    effects = [smooth for smooth in smooths if smooth.plan.diagonal and smooth.level is None]
+    effects = [smooth for smooth in effects if smooth.basis.size >= _WIDE_FROM and smooth.term.option("sp") != 0]
+    return max(effects, key=lambda smooth: (smooth.basis.size, smooth.label), default=None)
+
+
+def _check_size(bases: Mapping[str, Basis]) -> None:
+    dense = {name: basis.size for name, basis in bases.items() if not isinstance(basis, Wide)}
+    size = sum(dense.values())
+    if size * sum(basis.size for basis in bases.values()) > MOST_FUNCTIONS**2:
+        raise GamError(
+            f"The model needs {size:,} basis functions, and the limit is {MOST_FUNCTIONS:,} (fewer beside a wide "
+            f"random effect). Simplify {max(dense, key=dense.__getitem__).removeprefix('~')}, its largest part."
+        )
 
 
 def _without_aliased(part: _Part, spec: Penalised, select: bool) -> Penalised:
@@ -199,18 +216,8 @@ def _local_block(part: _Part, spec: Local, start: int) -> LocalBlock:
     left_out[0] |= left_out.any() and part.means is not None
     coefficients, smooth = slice(start, start + sum(part.overlap.shape)), part.smooth
     polynomials = spec.polynomials[:, left_out]
-    return LocalBlock(
-        spec, coefficients, f"~sites {smooth.label}", smooth.multiplier, part.means, polynomials, part.overlap
-    )
-
-
-def _sites_of_all_rows(spec: Local, rows: Array | None) -> Array:
-    """Rows of other levels go to one more site, which is ignored."""
-    if rows is None:
-        return spec.sites
-    sites = np.full(len(rows), spec.n_sites)
-    sites[rows] = spec.sites
-    return sites
+    by = None if smooth.term.by is None else smooth.term.by.text
+    return LocalBlock(spec, coefficients, by, smooth.level, part.means, polynomials, part.overlap)
 
 
 def _term(

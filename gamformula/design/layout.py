@@ -1,12 +1,13 @@
 """Where each term's coefficients lie, and what the engine needs to set them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from gamformula.arrays import Array, least_squares
-from gamformula.bases import Piece, Predictor
+from gamformula.bases import Chunk, Piece, Predictor
 from gamformula.smoothers import Local, Penalised
 
 
@@ -48,8 +49,8 @@ class LocalBlock:
 
     spec: Local
     coefficients: slice
-    sites: str  # the column that holds each row's site
-    multiplier: str | None  # the column of a numeric `by`
+    by: str | None
+    level: int | None  # of a factor `by`
     means: Array | None
     left_out: Array  # (functions, polynomials) that other terms fit
     overlap: Array  # (lower-order functions, functions)
@@ -88,6 +89,20 @@ class Design:
     def joint(self) -> slice:
         """The parametric and penalised coefficients, which are solved for together."""
         return slice(0, self.local[0].coefficients.start if self.local else self.predictor.n_coefficients)
+
+    def site_tally(self) -> Callable[[Chunk, Array], list[Array]]:
+        """A function that adds up a chunk's weights at the sites of each local block."""
+        blocks = [(block.spec.find_sites, block.spec.n_sites, block.by, block.level) for block in self.local]
+
+        def tally(chunk: Chunk, weights: Array) -> list[Array]:
+            totals = []
+            for find, size, by, level in blocks:
+                factor = 1 if by is None else chunk.columns[by] ** 2 if level is None else chunk.columns[by] == level
+                # Rows of other levels may fall past the last site, but they have no weight.
+                totals.append(np.bincount(find(chunk), weights * factor, size)[:size])
+            return totals
+
+        return tally
 
     @cached_property
     def penalties(self) -> Array:

@@ -32,7 +32,7 @@ def lower_order_functions(
     groups: list[list[Piece]] = []
     keys: list[str] = []
     for other, blocks in others:
-        if _is_below(other, smooth) and other.level is not None and smooth.term.by is None and other.rows is None:
+        if _is_below(other, smooth) and other.level is not None and smooth.term.by is None and other.n_rows is None:
             # Between them the levels' curves express any common one, unless an ordered factor's first has none.
             if other.level == 0 and blocks:
                 common = np.tile(

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis, Constant, Indicator, Piece, Predictor, Products, Tensor
+from gamformula.bases import Basis, Chunk, Constant, Indicator, Piece, Predictor, Products, Span, Tensor
+from gamformula.bases.plain import products
 from gamformula.design.aliasing import gram_root, independent
 from gamformula.design.layout import Term
 from gamformula.frame import TermCoding
@@ -48,11 +49,11 @@ class Parametric:
             self.bases[cells_name] = Tensor.of(*cells)
         if not coding.numerics:
             return [Piece(cells_name, matrix, 0, column)]
-        name, products = f"~products {coding.term.label}", Products.standardised(coding.numerics, sample.columns)
-        self.bases[name] = Tensor.of(*cells, products)
-        by_cell = matrix.reshape(-1, products.size, matrix.shape[1])
-        scaled = (by_cell * products.scales[:, None]).reshape(matrix.shape)
-        return [Piece(name, scaled, 0, column), Piece(cells_name, products.centres @ by_cell, 0, column)]
+        name, numbers = f"~products {coding.term.label}", _standardised(coding.numerics, sample)
+        self.bases[name] = Tensor.of(*cells, numbers)
+        by_cell = matrix.reshape(-1, numbers.size, matrix.shape[1])
+        scaled = (by_cell * numbers.scales[:, None]).reshape(matrix.shape)
+        return [Piece(name, scaled, 0, column), Piece(cells_name, numbers.centres @ by_cell, 0, column)]
 
     def orthogonalised(self, gram: Array) -> ParametricPart:
         """`gram` is B'B for the model's bases, which begin with these."""
@@ -86,6 +87,17 @@ class Parametric:
         centred = (*own, Piece(ONE, -np.atleast_2d(mean)))
         label, keys = coding.term.label, tuple(variable.text for variable in coding.term.variables)
         return Term(label, label, "parametric", keys, centred, pieces[0].column + np.arange(len(coding.names)))
+
+
+def _standardised(keys: tuple[str, ...], sample: Sample) -> Products:
+    def add_up(chunk: Chunk) -> list[object]:
+        values = products(keys, chunk.columns)
+        return [Span.of(values.T), values.sum(axis=1)]
+
+    span, sums = sample.rows.total(add_up)
+    # A constant column must come out as exactly zero, which subtracting a rounded mean does not give.
+    flat = span.low == span.high
+    return Products(keys, np.where(flat, span.low, sums / sample.n_rows), np.where(flat, 1, span.high - span.low))
 
 
 def _aliasing_notes(names: list[str]) -> list[str]:

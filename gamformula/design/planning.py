@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gamformula.arrays import Array
 from gamformula.bases import Basis, Constant, Indicator, Level, Products, Tensor
 from gamformula.dialects import Dialect
 from gamformula.formula import SmoothTerm
@@ -26,8 +25,9 @@ class Smooth:
     row: int = 0  # where the plan's functions start in it
     level: int | None = None
     multiplier: str | None = None  # a numeric `by`
-    rows: Array | None = None  # those that the plan saw, if not all
+    n_rows: int | None = None  # that the plan saw, if only one level's
     notes: tuple[str, ...] = ()
+    local: bool = False
 
     @property
     def all_keys(self) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ def plan_smooths(
         if by is None:
             return [smooth]
         # As in mgcv, a constant multiplier leaves the smooth centred, since the intercept then has its level.
-        varying = np.ptp(sample.columns[by]) > 0 or smoother.local and sample.columns[by][0] != 1
+        varying = sample[by].n_distinct > 1 or smoother.local and sample[by].values[0] != 1
         return [
             replace(smooth, basis=Tensor((Products.unchanged(by), smooth.basis)), multiplier=by if varying else None)
         ]
@@ -76,16 +76,17 @@ def plan_smooths(
 
 
 def _plan_level(request: Request, smoother: Smoother, label: str, by: str, code: int) -> Smooth:
-    rows = request.sample.columns[by] == code
-    sample, term = request.sample.where(rows, request.keys), replace(request.term, label=label)
+    sample, term = request.sample.where(by, code), replace(request.term, label=label)
     smooth = _plan(replace(request, term=term, sample=sample, notes=[]), smoother, label)
-    return replace(smooth, term=request.term, basis=Tensor((Level(by, code), smooth.basis)), level=code, rows=rows)
+    return replace(
+        smooth, term=request.term, basis=Tensor((Level(by, code), smooth.basis)), level=code, n_rows=sample.n_rows
+    )
 
 
 def _plan(request: Request, smoother: Smoother, label: str) -> Smooth:
     """Plan the term, without any variable that never changes."""
     sample, keys = request.sample, request.keys
-    constant = [key for key in keys if key not in sample.levels and len(sample.distinct(key)) == 1]
+    constant = [key for key in keys if key not in sample.levels and sample[key].n_distinct == 1]
     varying = tuple(key for key in keys if key not in constant)
     if request.option("bs") == "re" or not constant:
         plan = smoother.plan(request)
@@ -97,4 +98,4 @@ def _plan(request: Request, smoother: Smoother, label: str) -> Smooth:
     else:
         plan = smoother.plan(replace(request, keys=varying))
         request.notes.append(f"{label} is a smooth of {' and '.join(varying)} alone: {constant[0]} is constant.")
-    return Smooth(label, request.term, keys, plan, label, plan.basis, notes=tuple(request.notes))
+    return Smooth(label, request.term, keys, plan, label, plan.basis, notes=tuple(request.notes), local=smoother.local)

@@ -1,30 +1,53 @@
 """Whether an automatic term's basis limits its fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Chunk, Columns, Rows
+from gamformula.bases import Chunk, Source
+from gamformula.engine.passes import working
+from gamformula.families import Family
 
 _SIGNIFICANT = 3.5  # standard deviations; a false alarm costs only time
+_FEWEST_CELLS = 32  # any basis can follow a pattern coarser than this
 
 
-def finest_pattern(columns: Columns, edges: Mapping[str, Array], scores: Array) -> int:
-    """How many cells it takes to show the finest pattern left in the rows' scores, or 0 if there is none.
+class Grid(NamedTuple):
+    """Cells along a smooth's variables, with its `by`."""
 
-    A pattern that the basis cannot resolve makes neighbouring cells' sums agree once cells are small enough,
-    and disagree when they are twice the size. Smooth misfit, which a larger basis would not cure, agrees at both.
-    """
-    shape = [len(cuts) + 1 for cuts in edges.values()]
+    edges: Mapping[str, Array]
+    by: str | None
+    level: int | None
+
+
+def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list[int]:
+    """For each grid, how many cells it takes to show the finest pattern left in the residuals, or 0 for none."""
 
     def add_up(chunk: Chunk) -> list[Array]:
-        cells, values = chunk.cells(edges), chunk.columns["~scores"]
-        return [np.bincount(cells, part, np.prod(shape)).reshape(shape) for part in (values, values * values)]
+        scores, totals = working(chunk, family)[1], []
+        squares = scores * scores
+        for edges, by, level in grids:
+            cells, shape = chunk.cells(edges), [len(cuts) + 1 for cuts in edges.values()]
+            parts = [scores, squares]
+            if by is not None:
+                own = scores * (chunk.columns[by] if level is None else chunk.columns[by] == level)
+                parts = [own, own * own]
+            totals += [np.bincount(cells, part, prod(shape)).reshape(shape) for part in parts]
+        return totals
 
-    sums, squares = Rows([], {key: columns[key] for key in edges} | {"~scores": scores}, len(scores)).total(add_up)
+    totals = rows.total(add_up) if grids else []
+    return list(map(_finest_pattern, totals[::2], totals[1::2]))
+
+
+def _finest_pattern(sums: Array, squares: Array) -> int:
+    """A pattern that the basis cannot resolve makes neighbouring cells' sums agree once cells are small enough,
+    and disagree when they are twice the size. Smooth misfit, which a larger basis would not cure, agrees at both.
+    """
     correlation, significance = _neighbour_agreement(sums, squares)
-    while min(sums.shape) >= 8:
+    while sums.size >= _FEWEST_CELLS and min(sums.shape) >= 8:
         cells, sums, squares = sums.size, _halved(sums), _halved(squares)
         coarser, coarser_significance = _neighbour_agreement(sums, squares)
         if significance > _SIGNIFICANT and coarser < 0.6 * correlation:
@@ -35,11 +58,11 @@ def finest_pattern(columns: Columns, edges: Mapping[str, Array], scores: Array) 
 
 def _neighbour_agreement(sums: Array, squares: Array) -> tuple[float, float]:
     """The correlation of neighbouring cells' standardised sums, and its z-score, which needs no equal variances."""
-    scores = sums / np.sqrt(squares + np.finfo(float).tiny)
-    views = [np.moveaxis(scores, axis, 0) for axis in range(scores.ndim)]
+    scores = sums / np.sqrt(squares + 1e-300)
+    views = [scores.swapaxes(axis, 0) for axis in range(scores.ndim)]
     products = np.concatenate([(view[1:] * view[:-1]).ravel() for view in views])
-    total, tiny = products.sum(), np.finfo(float).tiny
-    return total / (scores.ndim * (scores**2).sum() + tiny), total / np.sqrt(products @ products + tiny)
+    total = products.sum()
+    return total / (scores.ndim * np.vdot(scores, scores) + 1e-300), total / (products @ products + 1e-300) ** 0.5
 
 
 def _halved(cells: Array) -> Array:

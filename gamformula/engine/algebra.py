@@ -6,30 +6,40 @@ import numpy as np
 from scipy.linalg import lapack
 
 from gamformula.arrays import Array
+from gamformula.bases import Arrow, Square
 
 
 class Inverse(NamedTuple):
-    matrix: Array
+    matrix: Square
     log_determinant: float  # of the matrix that was inverted
 
 
-def invert(gram: Array, penalty: Array) -> Inverse:
+def invert(gram: Square, penalty: Array) -> Inverse:
     """Invert G + diag(penalty). Raises LinAlgError unless that is positive definite."""
-    if not len(gram):
-        return Inverse(gram, 0.0)
-    hessian = gram.copy()
-    hessian.flat[:: len(gram) + 1] += penalty
-    root, failed = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)
+    if not isinstance(gram, Arrow):
+        half, log_determinant = _inverse_root(gram.copy(), penalty)
+        return Inverse(half.T @ half, log_determinant)
+    first, last = np.split(penalty, [len(gram.head)])
+    if (pivots := gram.tail + last).min() <= 0:
+        raise np.linalg.LinAlgError("not positive definite")
+    scaled = gram.side / np.sqrt(pivots)[:, None]
+    half, log_determinant = _inverse_root(gram.head - scaled.T @ scaled, first)
+    root = scaled @ half.T / np.sqrt(pivots)[:, None]
+    return Inverse(
+        Arrow.symmetric(half.T @ half, root @ -half, 1 / pivots, root), log_determinant + np.log(pivots).sum()
+    )
+
+
+def _inverse_root(scratch: Array, penalty: Array) -> tuple[Array, float]:
+    """The inverse of the Cholesky factor of `scratch` + diag(penalty), and that matrix's log determinant."""
+    if not len(scratch):
+        return scratch, 0.0
+    scratch.flat[:: len(scratch) + 1] += penalty
+    root, failed = lapack.dpotrf(scratch.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("not positive definite")
-    log_determinant = 2 * np.log(root.diagonal()).sum()
-    half = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
-    return Inverse(half.T @ half, float(log_determinant))
-
-
-def paired_traces(first: Array, second: Array, diagonals: Array) -> Array:
-    """tr(P_j A P_k B) for symmetric A and B, and every pair of diagonal matrices given as columns."""
-    return diagonals.T @ ((first * second) @ diagonals)
+    log_determinant = 2 * float(np.log(root.diagonal()).sum())
+    return lapack.dtrtri(root, lower=True, overwrite_c=True)[0], log_determinant
 
 
 def newton_step(gradient: Array, hessian: Array) -> Array:

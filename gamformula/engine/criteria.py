@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.engine.algebra import invert, paired_traces
+from gamformula.bases.arrow import paired_traces
+from gamformula.engine.algebra import invert
 from gamformula.engine.moments import Moments
 
 
@@ -124,5 +125,5 @@ def _integrated(gram: Array, penalty: Array, method: str) -> tuple[Array, float]
     if method == "REML":
         return invert(gram, penalty)
     shrunk = penalty > 0
-    inverse, log_determinant = invert(gram * shrunk * shrunk[:, None], np.where(shrunk, penalty, 1.0))
+    inverse, log_determinant = invert((gram * shrunk).T * shrunk, np.where(shrunk, penalty, 1.0))
     return inverse * shrunk, log_determinant

@@ -32,7 +32,7 @@ class Curvature:
 
         Both come from differences, at three passes over the rows per parameter.
         """
-        passes, count = Passes(self.data, self.design.predictor, None), parts.shape[1]
+        passes, count = Passes(self.data, self.design.predictor), parts.shape[1]
         steps = _STEP * np.eye(count + len(self.family.parameters))
 
         def respond(step: Array) -> Array:

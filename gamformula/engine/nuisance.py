@@ -15,7 +15,7 @@ from gamformula.design import Design
 from gamformula.engine.algebra import invert, newton_step
 from gamformula.engine.criteria import Criterion
 from gamformula.engine.moments import Moments
-from gamformula.engine.passes import WEIGHTS, Passes, Y
+from gamformula.engine.passes import WEIGHTS, Passes, Y, baseline
 from gamformula.families import Family
 
 _DIFFERENCE = 2e-3
@@ -54,6 +54,7 @@ def derivatives(
     scales = np.ones(len(points)) if family.known_scale else np.exp(points[:, -1])
     families = [family.with_parameters(point[:n_own]) for point in points]
     coefficients, form, pull = predictor.expand(moments.at), None, None
+    level = passes.level
     if n_own and moments.drift is not None:
         form = predictor.expand_both(criterion.leverage(moments, penalty))
         pull = predictor.expand(invert(moments.gram, penalty).matrix @ moments.drift)
@@ -64,7 +65,7 @@ def derivatives(
         deviance, volume = np.zeros((2, len(points)))
         if n_own:
             matrix = chunk.matrix()
-            eta = matrix.times(coefficients) + passes.data.baseline(chunk)
+            eta = matrix.times(coefficients) + baseline(chunk, level)
             leverages, pulls = (
                 (None, None) if form is None or pull is None else (matrix.quadratic(form), matrix.times(pull))
             )

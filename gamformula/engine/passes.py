@@ -6,29 +6,32 @@ from typing import Any
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Chunk, Columns, Predictor, Rows
+from gamformula.bases import Chunk, Predictor, Source
 from gamformula.design import Design
 from gamformula.engine.moments import Moments
 from gamformula.families import Family
 
-Y, WEIGHTS, OFFSET, START = "~y", "~weights", "~offset", "~start"
+# The columns of a fit besides its variables. A row's linear predictor is there once a fit has been made.
+Y, WEIGHTS, TRIALS, OFFSET, ETA = "~y", "~weights", "~trials", "~offset", "~eta"
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     """The rows of a fit. `level` is a constant kept out of the coefficients, so that a large mean costs no digits."""
 
-    columns: dict[str, Array]
-    n_rows: int
+    rows: Source
     level: float
 
-    @classmethod
-    def of(cls, variables: Columns, y: Array, weights: Array, offset: Array | None, level: float) -> "Data":
-        columns = {**variables, Y: y, WEIGHTS: weights} | ({} if offset is None else {OFFSET: offset})
-        return cls(columns, len(y), level)
 
-    def baseline(self, chunk: Chunk) -> Array | float:
-        return self.level + chunk.columns[OFFSET] if OFFSET in chunk.columns else self.level
+def baseline(chunk: Chunk, level: float) -> Array | float:
+    return level + chunk.columns[OFFSET] if OFFSET in chunk.columns else level
+
+
+def working(chunk: Chunk, family: Family) -> tuple[Array, Array, Array]:
+    """Each row's linear predictor, score and weight: at the last fit, or else at the family's guess."""
+    y, prior = chunk.columns[Y], chunk.columns[WEIGHTS]
+    eta = chunk.columns[ETA] if ETA in chunk.columns else family.link(family.start(y, prior))
+    return eta, *family.working(y, eta, prior)[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,27 +45,28 @@ class Opening:
 
 
 class Passes:
-    def __init__(self, data: Data, layout: Predictor, start: Array | None) -> None:
-        """`start` is the linear predictor to begin at, or None for the family's guess from each response."""
-        self.data = data
-        columns = data.columns if start is None else data.columns | {START: start}
-        self.rows = Rows(list(layout.bases.values()), columns, data.n_rows, reused=True)
+    """Each pass's function holds only what it needs, since it may be sent to other processes."""
+
+    def __init__(self, data: Data, layout: Predictor) -> None:
+        self.level, self.rows = data.level, data.rows.using(list(layout.bases.values()), reused=True)
 
     def open(self, family: Family) -> Opening:
+        level = self.level
+
         def add_up(chunk: Chunk) -> list[Any]:
-            matrix, (eta, score, weights) = chunk.matrix(), self._starting(chunk, family)
+            matrix, (eta, score, weights) = chunk.matrix(), working(chunk, family)
             unit = matrix.gram(np.ones(chunk.n_rows))
             uniform = np.ptp(weights) <= 1e-14 * weights[0]
-            sums = weights * (eta - self.data.baseline(chunk)) + score
+            sums = weights * (eta - baseline(chunk, level)) + score
             squares = np.einsum("i,i->", sums, sums / np.maximum(weights, np.finfo(float).tiny))
             return [unit, unit * weights[0] if uniform else matrix.gram(weights), matrix.sums(sums), squares]
 
         return Opening(*self.rows.total(add_up))
 
     def first_moments(self, opening: Opening, design: Design, family: Family) -> Moments:
-        tallies = []
+        tallies, tally = [], design.site_tally()
         if design.local:
-            tallies = self.rows.total(lambda chunk: _site_weights(chunk, design, self._starting(chunk, family)[2]))
+            tallies = self.rows.total(lambda chunk: tally(chunk, working(chunk, family)[2]))
         at = np.zeros(design.predictor.n_coefficients)
         return _contracted(design.predictor, at, opening.total, opening.sums, opening.gram, None, None, tallies)
 
@@ -73,13 +77,13 @@ class Passes:
 
         With `leverage` M, also the gradient of tr(M X'WX) in the coefficients, for Fisher's or Newton's W.
         """
-        predictor = design.predictor
+        predictor, level, tally = design.predictor, self.level, design.site_tally()
         coefficients = predictor.expand(at)
         form = None if leverage is None else predictor.expand_both(leverage)
 
         def add_up(chunk: Chunk) -> list[Any]:
             matrix, y, prior = chunk.matrix(), chunk.columns[Y], chunk.columns[WEIGHTS]
-            eta = matrix.times(coefficients) + self.data.baseline(chunk)
+            eta = matrix.times(coefficients) + baseline(chunk, level)
             deviance, score, weights = family.working(y, eta, prior)
             observed: Array | float = 0.0
             drift: Array | float = 0.0
@@ -95,7 +99,7 @@ class Passes:
                 matrix.gram(weights),
                 observed,
                 drift,
-                *_site_weights(chunk, design, weights),
+                *tally(chunk, weights),
             ]
 
         deviance, score, expected, observed, drift, *tallies = self.rows.total(add_up)
@@ -104,26 +108,10 @@ class Passes:
         observed, drift = observed if newton else None, None if form is None else drift
         return deviance, _contracted(predictor, at, deviance, score, expected, observed, drift, tallies)
 
-    def linear_predictor(self, design: Design, coefficients: Array) -> Array:
-        expanded = design.predictor.expand(coefficients)
-        return self.rows.collect(lambda chunk: chunk.matrix().times(expanded) + self.data.baseline(chunk))
-
-    @staticmethod
-    def _starting(chunk: Chunk, family: Family) -> tuple[Array, Array, Array]:
-        y, prior = chunk.columns[Y], chunk.columns[WEIGHTS]
-        eta = chunk.columns[START] if START in chunk.columns else family.link(family.start(y, prior))
-        return eta, *family.working(y, eta, prior)[1:]
-
-
-def _site_weights(chunk: Chunk, design: Design, weights: Array) -> list[Array]:
-    return [
-        np.bincount(
-            chunk.columns[block.sites],
-            weights if block.multiplier is None else weights * chunk.columns[block.multiplier] ** 2,
-            block.spec.n_sites + 1,
-        )[:-1]
-        for block in design.local
-    ]
+    def fitted(self, design: Design, coefficients: Array) -> Source:
+        """The rows with their linear predictor."""
+        expanded, level = design.predictor.expand(coefficients), self.level
+        return self.rows.with_column(ETA, lambda chunk: chunk.matrix().times(expanded) + baseline(chunk, level))
 
 
 def _contracted(

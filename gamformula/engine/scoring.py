@@ -21,6 +21,7 @@ _NEAR = 0.1  # from here the weights are good enough to choose smoothness with
 _TOLERANCE, _PARAMETRIC_TOLERANCE = 1e-6, 1e-10
 _STALLED = 1e-5  # a change below this that has stopped shrinking is rounding, or a coefficient bound for infinity
 _MOST_HALVINGS = 30
+_ROWS_PER_COEFFICIENT = 400  # beyond which the weights' dependence on smoothness moves no edf by 0.01
 
 
 class Cycle(NamedTuple):
@@ -76,7 +77,7 @@ class _Scoring:
         self.moments, self.family, self.coefficients = moments, family, moments.at
         self.backfitter = Backfitter(design, moments)
         self._spread, self._deviance = moments.total + moments.floor, np.inf
-        n_rows, method = passes.data.n_rows, "REML" if family.extended and settings.method == "GCV" else settings.method
+        n_rows, method = passes.rows.n_rows, "REML" if family.extended and settings.method == "GCV" else settings.method
         n_fixed = int((~design.penalties.any(axis=1)).sum()) if method != "ML" else 0
         scale_df = None if family.known_scale else max(n_rows / settings.gamma - n_fixed, 1.0)
         self.criterion = Criterion(method, settings.gamma, n_rows, n_fixed, scale_df)
@@ -147,7 +148,8 @@ class _Scoring:
 
     def _leverage(self) -> Array | None:
         wanted = self._estimates_family or self.backfitter.joint.chosen.any()
-        if not (wanted and self.choosing) or self._design.local:
+        plentiful = self.criterion.n_rows > _ROWS_PER_COEFFICIENT * len(self.coefficients)
+        if not (wanted and self.choosing) or self._design.local or plentiful:
             return None
         try:
             return self.criterion.leverage(self.moments, self.backfitter.joint.penalty)

@@ -190,15 +190,16 @@ class Family(ABC):
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
         """The log-likelihood at zero deviance, as it enters the REML and ML criteria of Wood (2011)."""
 
-    def loglik(self, response: Response, mu: Array, scale: float, *, mgcv: bool = False) -> float:
-        """The log-likelihood in R's AIC, which is -2 * loglik + 2 * (model df + n_extra).
-
-        For the Gamma and inverse Gaussian families, glm estimates the dispersion afresh from the deviance, whereas
-        mgcv uses `scale`. Elsewhere they agree.
-        """
-        y, weights = response.y, response.weights
+    def loglik(self, response: Response, mu: Array, scale: float) -> float:
+        """The log-likelihood in R's AIC, which is -2 * loglik + 2 * (model df + n_extra). It adds over rows."""
         scale = 1.0 if self.known_scale else scale
-        return self.saturated_loglik(y, weights, scale) - self._total_deviance(response, mu) / (2 * scale)
+        return self.saturated_loglik(response.y, response.weights, scale) - self._total_deviance(response, mu) / (
+            2 * scale
+        )
+
+    def loglik_scale(self, deviance: float, n_rows: int, weight: float, scale: float, mgcv: bool) -> float:
+        """The scale that R puts in `loglik`: the fit's `scale`, or one estimated afresh from the deviance."""
+        return scale
 
     def _total_deviance(self, response: Response, mu: Array) -> float:
         return weighted_sum(self._deviance(response.y, mu), response.weights)

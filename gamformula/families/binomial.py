@@ -91,7 +91,7 @@ class Binomial(ExponentialFamily):
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
         return float((_log_choose(weights, weights * y) + weights * _negative_entropy(y)).sum())
 
-    def loglik(self, response: Response, mu: Array, scale: float, *, mgcv: bool = False) -> float:
+    def loglik(self, response: Response, mu: Array, scale: float) -> float:
         # R takes the weights for trials unless cbind() gave some row several, and rounds the counts.
         trials = response.trials if response.trials is not None and response.trials.max() > 1 else response.weights
         size, successes = np.rint(trials), np.rint(trials * response.y)

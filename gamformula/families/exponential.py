@@ -73,7 +73,7 @@ class QuasiFamily(Family):
         """The extended quasi-likelihood, less the terms in y alone."""
         return float(np.log(weights / scale).sum() / 2)
 
-    def loglik(self, response: Response, mu: Array, scale: float, *, mgcv: bool = False) -> float:
+    def loglik(self, response: Response, mu: Array, scale: float) -> float:
         return np.nan
 
     def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:

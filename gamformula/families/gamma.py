@@ -31,13 +31,13 @@ class Gamma(PowerVarianceFamily):
         shape = weights[:1] / scale if (weights == weights[:1]).all() else weights / scale
         return float(_saturated(y, shape).sum())
 
-    def loglik(self, response: Response, mu: Array, scale: float, *, mgcv: bool = False) -> float:
+    def loglik(self, response: Response, mu: Array, scale: float) -> float:
         # In R's AIC a weight repeats its row, although in the REML criterion it divides the dispersion.
-        deviance = self._total_deviance(response, mu)
-        dispersion = scale if mgcv else deviance / response.weights.sum()
-        if dispersion <= 0:
-            return np.inf
-        return weighted_sum(_saturated(response.y, 1 / dispersion), response.weights) - deviance / (2 * dispersion)
+        saturated = weighted_sum(_saturated(response.y, 1 / scale), response.weights)
+        return saturated - self._total_deviance(response, mu) / (2 * scale)
+
+    def loglik_scale(self, deviance: float, n_rows: int, weight: float, scale: float, mgcv: bool) -> float:
+        return scale if mgcv else deviance / weight
 
     def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
         shape = weights / scale

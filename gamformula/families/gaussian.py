@@ -8,7 +8,6 @@ from gamformula.arrays import Array
 from gamformula.families.distributions import Distribution, ScipyDistribution
 from gamformula.families.exponential import ExponentialFamily
 from gamformula.families.links import IDENTITY
-from gamformula.families.response import Response
 from gamformula.families.special import LOG_TWO_PI
 
 
@@ -41,12 +40,8 @@ class Gaussian(ExponentialFamily):
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
         return float(np.log(weights).sum() - len(y) * (LOG_TWO_PI + np.log(scale))) / 2
 
-    def loglik(self, response: Response, mu: Array, scale: float, *, mgcv: bool = False) -> float:
-        count = len(response.y)
-        dispersion = self._total_deviance(response, mu) / count
-        if dispersion == 0:
-            return np.inf
-        return self.saturated_loglik(response.y, response.weights, dispersion) - count / 2
+    def loglik_scale(self, deviance: float, n_rows: int, weight: float, scale: float, mgcv: bool) -> float:
+        return deviance / n_rows
 
     def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
         return ScipyDistribution("norm", loc=mu, scale=np.sqrt(scale / weights))

@@ -29,12 +29,12 @@ class InverseGaussian(PowerVarianceFamily):
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
         return float(_saturated(y, scale / weights).sum())
 
-    def loglik(self, response: Response, mu: Array, scale: float, *, mgcv: bool = False) -> float:
+    def loglik(self, response: Response, mu: Array, scale: float) -> float:
         # R takes deviance / dispersion to equal the total weight. With mgcv's scale that holds only roughly.
-        dispersion = scale if mgcv else self._total_deviance(response, mu) / response.weights.sum()
-        if dispersion <= 0:
-            return np.inf
-        return weighted_sum(_saturated(response.y, dispersion) - 0.5, response.weights)
+        return weighted_sum(_saturated(response.y, scale) - 0.5, response.weights)
+
+    def loglik_scale(self, deviance: float, n_rows: int, weight: float, scale: float, mgcv: bool) -> float:
+        return scale if mgcv else deviance / weight
 
     def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
         precision = weights / scale

@@ -42,7 +42,9 @@ class Coefficients:
         return pd.Series(self._named(self._estimates.coefficients), self._index)
 
     def covariance(self) -> pd.DataFrame:
-        return pd.DataFrame(self._named(self._named(self._estimates.covariance).T), self._index, self._index)
+        return pd.DataFrame(
+            self._named(self._named(np.asarray(self._estimates.covariance)).T), self._index, self._index
+        )
 
     def matrix(self, points: Points) -> pd.DataFrame:
         matrix = self._estimates.predictor.model_matrix(points.columns, points.n_rows)
@@ -61,7 +63,7 @@ class Coefficients:
             raise GamError(f"The number of draws must be a positive whole number, not {count!r}.")
         coefficients = self._estimates.coefficients
         noise = np.random.default_rng(seed).standard_normal((len(coefficients), count))
-        return coefficients[:, None] + covariance_root(self._estimates.covariance) @ noise
+        return coefficients[:, None] + covariance_root(np.asarray(self._estimates.covariance)) @ noise
 
     def _named(self, values: Array) -> Array:
         return np.concatenate([self._naming[self._estimable] @ values[: self._size], values[self._order]])

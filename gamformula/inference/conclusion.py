@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Square
 from gamformula.design import Design, LocalBlock, PenalisedBlock, Term
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Solution
 from gamformula.engine.curvature import Curvature
 from gamformula.frame import Recipe
-from gamformula.inference.covariance import robust_meat, smoothing_bias
 from gamformula.inference.estimates import Estimates, Extent
 from gamformula.inference.evidence import Evidence, SmoothEvidence
-from gamformula.inference.scale import Misfit
+from gamformula.inference.misfit import Misfit
+from gamformula.inference.sandwich import robust_meat
 from gamformula.inference.separation import Separation, find_separation
-from gamformula.inference.training import Training
 
 _ROWS_PER_DF = 500  # beyond which the weights barely move with the smoothing parameters
 _PROBES = 16  # per variable, at the least
@@ -27,10 +27,10 @@ class Fit:
 
     design: Design
     solution: Solution
-    operator: Array
-    unit_gram: Array  # B'B on the local bases
-    data: Data
-    eta: Array
+    operator: Square
+    edf: Array  # per coefficient
+    unit_gram: Square  # B'B on the local bases
+    data: Data  # with the linear predictor
     notes: tuple[str, ...] = ()
 
 
@@ -45,77 +45,67 @@ class Conclusion:
     variances: dict[str, Array]  # of each random effect's components
 
 
-def conclude(
-    fit: Fit, training: Training, recipe: Recipe, dialect: Dialect, cov_type: str, groups: Array | None
-) -> Conclusion:
-    design, solution, operator = fit.design, fit.solution, fit.operator
-    family, moments, joint, predictor = solution.family, solution.moments, solution.backfitter.joint, design.predictor
-    influence = operator @ moments.expected
-    smooths = {term.label: _smooth(term, fit, influence) for term in design.terms if term.kind != "parametric"}
-    df_resid = training.n_rows - float(influence.trace())
+def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups: int) -> Conclusion:
+    design, solution, rows, family = fit.design, fit.solution, fit.data.rows, fit.solution.family
+    smooths = {term.label: _smooth(term, fit) for term in design.terms if term.kind != "parametric"}
+    df_resid = rows.n_rows - float(fit.edf.sum())
     if dialect.nominal_df:
-        df_resid -= sum(
-            _df_lost(term, smooths[term.label], influence) for term in design.terms if term.label in smooths
-        )
-    misfit = Misfit.of(training, family, fit.eta)
+        df_resid -= sum(_df_lost(term, smooths[term.label], fit.edf) for term in design.terms if term.label in smooths)
+    misfit = Misfit.of(rows, family)
     mgcv = bool(smooths) if dialect.mgcv_conventions is None else dialect.mgcv_conventions
-    scale = 1.0 if family.known_scale else misfit.scale(df_resid, mgcv)
-    by_likelihood = solution.criterion.method != "GCV" and (family.extended or joint.chosen.any())
-    if family.extended:
-        scale = solution.likelihood_scale
-
-    meat, sampling = None, scale * influence @ operator.T
+    scale = solution.likelihood_scale if family.known_scale or family.extended else misfit.scale(df_resid, mgcv)
+    meat = None
     if cov_type in ("HC0", "HC1", "cluster"):
-        meat = robust_meat(predictor, training, training.scores(family, fit.eta), cov_type, groups, df_resid)
-        sampling = operator @ predictor.contract_both(meat) @ operator.T
-    local = [block.coefficients for block in design.local]
-    bias = smoothing_bias(operator, influence, joint.penalty, local, solution.coefficients, scale)
-    covariance = sampling if cov_type == "sampling" else sampling + bias
-    score = moments.basis_sums - moments.basis_gram @ predictor.expand(solution.coefficients)
-    step = operator @ predictor.contract(moments.basis_sums) - solution.coefficients
-    separation = find_separation(design, family, recipe, training, fit.eta, step, fit.unit_gram)
-
+        meat = robust_meat(design.predictor, rows, family, cov_type, n_groups, max(df_resid, 1e-6))
+    evidence = _evidence(fit, smooths, scale, meat)
+    step = fit.operator @ design.predictor.contract(solution.moments.basis_sums) - solution.coefficients
+    separation = find_separation(design, family, recipe, rows, misfit, step, fit.unit_gram)
     estimates = Estimates(
-        recipe,
-        family,
-        dict(predictor.bases),
-        predictor.pieces,
-        design.terms,
-        {key: Extent.of(values) for key, values in training.columns.items()},
-        solution.coefficients + (0 if design.constant is None else fit.data.level * design.constant),
-        (covariance + covariance.T) / 2,
-        design.names,
-        design.naming,
-        separation.unbounded,
-        scale,
-        df_resid,
+        recipe=recipe,
+        family=family,
+        bases=dict(design.predictor.bases),
+        pieces=design.predictor.pieces,
+        terms=design.terms,
+        extents=Extent.all_of(rows, recipe.kinds),
+        coefficients=solution.coefficients + (0 if design.constant is None else fit.data.level * design.constant),
+        covariance=evidence.sampling if cov_type == "sampling" else evidence.covariance,
+        names=design.names,
+        naming=design.naming,
+        unbounded=separation.unbounded,
+        scale=scale,
+        df_resid=df_resid,
         use_t=not family.known_scale and meat is None,
     )
-    hessian = joint.score.hessian if joint.score and by_likelihood else None
-    weights_matter = moments.drift is not None and training.n_rows < _ROWS_PER_DF * (training.n_rows - df_resid)
-    evidence = Evidence(
-        moments.expected,
-        moments.basis_gram,
-        fit.unit_gram,
-        score,
-        meat,
-        operator,
-        influence,
-        sampling,
-        bias,
-        joint.penalty,
-        joint.parts,
-        hessian,
-        Curvature(fit.data, design, family, solution.criterion, moments, solution.likelihood_scale)
-        if weights_matter
-        else None,
-        smooths,
+    noise = solution.likelihood_scale if solution.method in ("REML", "ML") else scale
+    variances = {term.label: noise / _precisions(term, fit) for term in design.terms if term.kind == "random"}
+    return Conclusion(estimates, evidence, misfit, separation, noise, mgcv, variances)
+
+
+def _evidence(fit: Fit, smooths: dict[str, SmoothEvidence], scale: float, meat: Square | None) -> Evidence:
+    solution, predictor = fit.solution, fit.design.predictor
+    moments, joint, curvature = solution.moments, solution.backfitter.joint, None
+    if moments.drift is not None and fit.data.rows.n_rows < _ROWS_PER_DF * fit.edf.sum():
+        curvature = Curvature(
+            fit.data, fit.design, solution.family, solution.criterion, moments, solution.likelihood_scale
+        )
+    return Evidence(
+        coefficients=solution.coefficients,
+        scale=scale,
+        operator=fit.operator,
+        edf=fit.edf,
+        gram=moments.expected,
+        meat=None if meat is None else predictor.contract_both(meat),
+        basis_gram=moments.basis_gram,
+        unit_gram=fit.unit_gram,
+        basis_score=moments.basis_sums - moments.basis_gram @ predictor.expand(solution.coefficients),
+        basis_meat=meat,
+        penalty=joint.penalty,
+        parts=joint.parts,
+        hessian=joint.score.hessian if joint.score and solution.method != "GCV" else None,
+        curvature=curvature,
+        local=tuple(block.coefficients for block in fit.design.local),
+        smooths=smooths,
     )
-    likelihood_scale = solution.likelihood_scale if by_likelihood else scale
-    variances = {
-        term.label: likelihood_scale / _precisions(term, fit) for term in design.terms if term.kind == "random"
-    }
-    return Conclusion(estimates, evidence, misfit, separation, likelihood_scale, mgcv, variances)
 
 
 def _precisions(term: Term, fit: Fit) -> Array:
@@ -124,12 +114,12 @@ def _precisions(term: Term, fit: Fit) -> Array:
     return np.exp(fit.solution.backfitter.joint.log_sp[block.parameters]) * block.spec.penalties.max(axis=0)
 
 
-def _df_lost(term: Term, smooth: SmoothEvidence, influence: Array) -> float:
+def _df_lost(term: Term, smooth: SmoothEvidence, edf: Array) -> float:
     """What concurvity takes from a smoother's own trace."""
-    return 0.0 if smooth.own_df is None else smooth.own_df - float(influence.diagonal()[term.coefficients].sum())
+    return 0.0 if smooth.own_df is None else smooth.own_df - float(edf[term.coefficients].sum())
 
 
-def _smooth(term: Term, fit: Fit, influence: Array) -> SmoothEvidence:
+def _smooth(term: Term, fit: Fit) -> SmoothEvidence:
     blocks, backfitter = fit.design.blocks[term.label], fit.solution.backfitter
     shape = fit.design.shapes.get(term.label)
     evidence = SmoothEvidence("", np.empty(0), None, shape, (), None, False, False, False)

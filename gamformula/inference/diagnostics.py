@@ -117,7 +117,7 @@ class Diagnostics:
     def _leverage(self) -> Array:
         predictor, training = self._estimates.predictor, self._training
         operator = predictor.expand_both(self._evidence.operator)
-        operator = (operator + operator.T) / 2
+        operator = (operator + operator.T) * 0.5
         rows = predictor.rows(training.columns, training.n_rows)
         weights = self._family.working(training.response.y, self._rows.eta, training.response.weights)[2]
         return weights * rows.collect(lambda chunk: chunk.matrix().quadratic(operator))

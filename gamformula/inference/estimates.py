@@ -1,19 +1,20 @@
 """What a fit has learned: all that prediction and effects need, and no rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis, Piece, Predictor
+from gamformula.bases import Basis, Chunk, Piece, Predictor, Source, Span, Square
 from gamformula.design import Term
 from gamformula.errors import GamError, near_miss
 from gamformula.families import Family
-from gamformula.frame import Recipe
+from gamformula.frame import Kind, Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +26,26 @@ class Extent:
     typical: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Extent":
-        typical = np.bincount(values).argmax() if values.dtype.kind == "i" else values.mean(axis=0)
-        return cls(np.asarray(values.min(axis=0)), np.asarray(values.max(axis=0)), np.asarray(typical, values.dtype))
+    def all_of(cls, rows: Source, kinds: Mapping[str, Kind]) -> dict[str, "Extent"]:
+        def add_up(chunk: Chunk) -> list[Any]:
+            totals: list[Any] = []
+            for key, kind in kinds.items():
+                values = chunk.columns[key]
+                totals += [
+                    Span.of(values),
+                    np.bincount(values, None, len(kind.levels)) if kind.is_factor else values.sum(axis=0),
+                ]
+            return totals
+
+        totals = rows.total(add_up)
+        return {
+            key: cls(
+                np.asarray(span.low),
+                np.asarray(span.high),
+                np.asarray(np.int32(total.argmax()) if kind.is_factor else total / rows.n_rows),
+            )
+            for (key, kind), span, total in zip(kinds.items(), totals[::2], totals[1::2], strict=True)
+        }
 
 
 class Linear(NamedTuple):
@@ -35,7 +53,7 @@ class Linear(NamedTuple):
 
     predictor: Predictor
     coefficients: Array
-    covariance: Array | None
+    covariance: Square | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +65,7 @@ class Estimates:
     terms: tuple[Term, ...]
     extents: dict[str, Extent]
     coefficients: Array
-    covariance: Array  # allows for smoothing bias
+    covariance: Square  # allows for smoothing bias
     names: tuple[str, ...]
     naming: Array  # the named coefficients from the leading ones; NaN where aliased
     unbounded: Array  # marks the named coefficients that separation sends to infinity

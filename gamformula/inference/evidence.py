@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Piece
+from gamformula.bases import Piece, Square
+from gamformula.bases.arrow import diagonal_of_product
 from gamformula.engine.curvature import Curvature
+
+_ROUGH_SHARE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +28,60 @@ class SmoothEvidence:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    gram: Array  # X'WX
-    basis_gram: Array  # B'WB, B'B and B'W(z - Bb), on the local bases
-    unit_gram: Array
-    basis_score: Array
-    meat: Array | None  # the variance of B'Wz, where it is not taken to be the scale times B'WB
-    operator: Array
-    influence: Array  # operator @ gram
-    sampling: Array  # the covariance of the coefficients without `bias`
-    bias: Array
+    """The fit is linear in the working response: coefficients = operator @ X'Wz."""
+
+    coefficients: Array
+    scale: float
+    operator: Square
+    edf: Array  # per coefficient
+    gram: Square  # X'WX
+    meat: Square | None  # the variance of X'Wz, where it is not taken to be `scale * gram`
+    basis_gram: Square  # on the local bases: B'WB,
+    unit_gram: Square  # B'B,
+    basis_score: Array  # B'W(z - fit),
+    basis_meat: Square | None  # and the variance of B'Wz
     penalty: Array  # the diagonal of S, on the joint block
     parts: Array  # its shares, as columns, whose parameters were chosen from the data
     hessian: Array | None  # of the likelihood in those log parameters; None for GCV
     curvature: Curvature | None  # refines it, where the weights' movement matters
+    local: tuple[slice, ...]
     smooths: dict[str, SmoothEvidence]
 
     @cached_property
-    def edf(self) -> Array:
-        """Per coefficient."""
-        return self.influence.diagonal()
+    def influence(self) -> Square:
+        return self.operator @ self.gram
 
     @cached_property
     def reference_df(self) -> Array:
         """Per coefficient, the diagonal of 2F - FF, which allows for smoothing bias."""
-        return 2 * self.edf - np.einsum("ij,ji->i", self.influence, self.influence)
+        return 2 * self.edf - diagonal_of_product(self.influence, self.influence)
+
+    @cached_property
+    def sampling(self) -> Square:
+        """The covariance of the coefficients over repeated samples."""
+        if self.meat is None:
+            return self.influence @ self.operator.T * self.scale
+        return self.operator @ self.meat @ self.operator.T
+
+    @cached_property
+    def bias(self) -> Square:
+        """The allowance for what smoothing removes from the true functions.
+
+        For penalised terms it is the Bayesian one, R S R' (Nychka 1988). A local smoother has no prior, so it is given
+        the square of its estimated bias, what smoothing the fit once more would remove, and that estimate's variance.
+        """
+        penalty = np.pad(self.penalty, (0, len(self.edf) - len(self.penalty)))
+        bias = (self.operator * (self.scale * penalty)) @ self.operator.T
+        for block in self.local:
+            removed = -self.influence[:, block]
+            removed[block] += np.eye(block.stop - block.start)
+            estimate = removed @ self.coefficients[block]
+            bias += np.outer(estimate, estimate) + _ROUGH_SHARE * removed @ self.sampling[block, block] @ removed.T
+        return bias
+
+    @cached_property
+    def covariance(self) -> Square:
+        """`sampling` plus `bias`."""
+        if self.meat is None and not self.local:
+            return self.operator * self.scale
+        return self.sampling + self.bias

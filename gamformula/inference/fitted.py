@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
+from gamformula.bases import Rows
 from gamformula.design import Term
+from gamformula.engine import Data
+from gamformula.engine.passes import ETA
 from gamformula.errors import DataError, GamError
 from gamformula.frame.inputs import columns_of, read_numbers
 from gamformula.frame.tables import read_table
@@ -25,10 +28,20 @@ from gamformula.inference.training import Training
 class FittedRows:
     """The part of a fit that depends on its rows."""
 
-    training: Training
-    eta: Array
+    data: Data
     conclusion: Conclusion
     nominal_df: bool
+    in_memory: Training | None  # None for rows that stay on other machines
+
+    @property
+    def training(self) -> Training:
+        assert self.in_memory is not None
+        return self.in_memory
+
+    @property
+    def eta(self) -> Array:
+        assert isinstance(self.data.rows, Rows)
+        return self.data.rows.columns[ETA]
 
     @cached_property
     def mu(self) -> Array:
@@ -49,14 +62,16 @@ class Fitted:
 
     def rows(self, purpose: str) -> FittedRows:
         if isinstance(self.source, Findings):
-            raise GamError(f"{purpose} needs the rows of the fit, which a saved model does not keep. Refit the model.")
+            raise GamError(
+                f"{purpose} needs the rows of the fit, which neither a saved model nor one fitted on Dask keeps."
+            )
         return self.source
 
     @cached_property
     def statistics(self) -> Statistics:
         if isinstance(source := self.source, Findings):
             return source.statistics
-        return Statistics.of(source.conclusion, source.training, source.eta, self.description.intercept)
+        return Statistics.of(source.conclusion, source.data, self.description.intercept)
 
     @cached_property
     def smooth_table(self) -> pd.DataFrame:
@@ -75,7 +90,9 @@ class Fitted:
         if isinstance(source := self.source, Findings):
             return source.supports
         return {
-            term.label: Support.of(term, source.training) for term in self.estimates.terms if term.kind != "parametric"
+            term.label: Support.of(term, source.data.rows, self.estimates.extents)
+            for term in self.estimates.terms
+            if term.kind != "parametric"
         }
 
     def variance_components(self) -> pd.DataFrame:

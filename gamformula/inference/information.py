@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from gamformula.arrays import Array
+from gamformula.bases import Arrow
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.evidence import Evidence
 
@@ -33,13 +34,17 @@ def _selection_df(estimates: Estimates, evidence: Evidence, hessian: Array) -> f
     slopes = slopes @ vectors[:, curved]
     through_coefficients = (np.einsum("ij,ij->j", slopes, gram @ slopes) / values[curved]).sum() / estimates.scale
     spreads = vectors[: evidence.parts.shape[1]] / np.sqrt(np.maximum(values, 0) + _PRIOR_PRECISION)
-    change = _natural(estimates, evidence)
-    return float(through_coefficients + _through_covariance(gram, evidence.penalty, evidence.parts @ spreads, change))
+    directions, penalty = evidence.parts @ spreads, evidence.penalty
+    if isinstance(gram, Arrow):  # its levels are nearly independent, and the rest is seen with them integrated out
+        size, pivots = len(gram.head), gram.tail + penalty[len(gram.head) :]
+        through_coefficients += ((directions[size:] / pivots[:, None]) ** 2).sum(axis=1) @ evidence.edf[size:] / 4
+        gram, penalty, directions = gram.head - (gram.top / pivots) @ gram.side, penalty[:size], directions[:size]
+    change = _natural(estimates, evidence, size)
+    return float(through_coefficients + _through_covariance(gram, penalty, directions, change))
 
 
-def _natural(estimates: Estimates, evidence: Evidence) -> Array:
+def _natural(estimates: Estimates, evidence: Evidence, size: int) -> Array:
     """Maps mgcv's coefficients, in its order, to ours. The correction's second term depends on them."""
-    size = len(evidence.penalty)
     change, order = np.eye(size), [np.arange(estimates.naming.shape[1])]
     for term in estimates.terms:
         if term.kind != "parametric":

@@ -31,7 +31,7 @@ def probe(term: Term, estimates: Estimates, evidence: Evidence, beyond_lines: bo
     leaks[:, term.coefficients] = 0
     scores = functions.T @ evidence.basis_score + own
     weights = functions - predictor.expand((leaks @ evidence.operator).T)
-    noise = estimates.scale * gram if evidence.meat is None else evidence.meat
+    noise = gram * estimates.scale if evidence.basis_meat is None else evidence.basis_meat
     covariance = weights.T @ noise @ weights + leaks @ evidence.bias @ leaks.T
     return _combined(scores, covariance, len(term.keys), df_resid)
 

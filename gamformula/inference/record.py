@@ -1,16 +1,19 @@
 """The facts about a fit that its summary reports. They hold no rows, so a saved model keeps them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
+from gamformula.bases import Chunk, Source, Span
 from gamformula.design import Term
+from gamformula.engine import Data
 from gamformula.inference.conclusion import Conclusion
+from gamformula.inference.estimates import Extent
 from gamformula.inference.information import model_df
-from gamformula.inference.scale import null_deviance
-from gamformula.inference.training import Training
+from gamformula.inference.misfit import best_level, log_likelihood, mean_response, null_deviance, unexplained_variance
 
 _FAR = 0.1  # of the range of each variable: a surface is not drawn further than this from any row
 SUPPORT_CELLS = 48
@@ -52,16 +55,23 @@ class Statistics:
     r_squared: float  # adjusted
 
     @classmethod
-    def of(cls, conclusion: Conclusion, training: Training, eta: Array, intercept: bool) -> "Statistics":
-        estimates, response = conclusion.estimates, training.response
-        family, y, weights = estimates.family, response.y, response.weights
-        mu = family.link.inverse(eta)
-        with np.errstate(all="ignore"):  # a perfect fit has no finite likelihood
-            llf = family.loglik(response, mu, conclusion.likelihood_scale, mgcv=conclusion.mgcv_conventions)
-            left, total = (np.var(np.sqrt(weights) * (y - fit)) for fit in (mu, np.average(y, weights=weights)))
-            r_squared = 1 - left / total * (len(y) - 1) / np.float64(estimates.df_resid)
-        df = model_df(estimates, conclusion.evidence, len(y)) + family.n_extra
-        return cls(null_deviance(training, family, intercept), float(llf), df, float(r_squared))
+    def of(cls, conclusion: Conclusion, data: Data, intercept: bool) -> "Statistics":
+        estimates, rows, family = conclusion.estimates, data.rows, conclusion.estimates.family
+        mean, weight = mean_response(rows)
+        level = None if intercept else 0.0
+        has_offset = bool(estimates.recipe.offsets) or estimates.recipe.offset_argument is not None
+        if intercept and (has_offset or family.name == "scat"):  # elsewhere the best constant is the mean
+            level = best_level(rows, family, data.level)
+        scale = family.loglik_scale(
+            conclusion.misfit.deviance, rows.n_rows, weight, conclusion.likelihood_scale, conclusion.mgcv_conventions
+        )
+        spent = (rows.n_rows - 1) / estimates.df_resid if estimates.df_resid > 1e-6 else np.nan
+        return cls(
+            null_deviance(rows, family, mean, level),
+            log_likelihood(rows, family, scale),
+            model_df(estimates, conclusion.evidence, rows.n_rows) + family.n_extra,
+            1 - unexplained_variance(rows, family, mean) * spent,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +83,29 @@ class Support:
     near: Array | None
 
     @classmethod
-    def of(cls, term: Term, training: Training) -> "Support":
-        points = np.column_stack([training.columns[key] for key in term.keys]).astype(float)
-        if term.by is not None and term.level is not None:
-            points = points[training.columns[term.by] == term.level]
-        low, high = points.min(axis=0), points.max(axis=0)
-        if len(term.keys) not in (2, 3) or term.kind == "random":
+    def of(cls, term: Term, rows: Source, extents: Mapping[str, Extent]) -> "Support":
+        keys, by, level = term.keys, term.by, term.level
+
+        def points(chunk: Chunk) -> Array:
+            values = np.column_stack([chunk.columns[key] for key in keys])
+            return values if by is None or level is None else values[chunk.columns[by] == level]
+
+        low, high = np.array([[extents[key].low, extents[key].high] for key in keys]).T
+        if level is not None:
+            (span,) = rows.total(lambda chunk: [Span.of(points(chunk))])
+            low, high = span.low, span.high
+        if len(keys) not in (2, 3) or term.kind == "random":
             return cls(low, high, None)
         from scipy.ndimage import distance_transform_edt
 
-        empty = np.ones((SUPPORT_CELLS,) * len(low), bool)
-        empty[tuple(_cells(points, low, high).T)] = False
-        return cls(low, high, distance_transform_edt(empty) <= _FAR * (len(low) - 1) * SUPPORT_CELLS)
+        def occupied(chunk: Chunk) -> list[Array]:
+            cells = np.zeros((SUPPORT_CELLS,) * len(keys), bool)
+            cells[tuple(_cells(points(chunk), low, high).T)] = True
+            return [cells]
+
+        return cls(
+            low, high, distance_transform_edt(~rows.total(occupied)[0]) <= _FAR * (len(keys) - 1) * SUPPORT_CELLS
+        )
 
     def is_near(self, points: Array) -> Array:
         """Mark the (points, variables) that have data near them."""

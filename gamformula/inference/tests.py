@@ -4,10 +4,18 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array, least_squares
+from gamformula.bases import Arrow
 from gamformula.design import Term
 from gamformula.inference.conclusion import Conclusion
 from gamformula.inference.probing import probe
-from gamformula.inference.wald import Test, joint_test, smooth_test, variance_component_test, whole_rank
+from gamformula.inference.wald import (
+    Test,
+    joint_test,
+    smooth_test,
+    variance_component_test,
+    whole_rank,
+    wide_effect_test,
+)
 
 SMOOTH_COLUMNS = ["edf", "ref_df", "statistic", "pvalue", "nonlinear_statistic", "nonlinear_pvalue"]
 
@@ -64,24 +72,27 @@ class TermTests:
             return self._variance_component(term)
         first = None if smooth.natural is None else np.linalg.solve(smooth.natural, np.eye(len(at))[0])
         block, rank = np.ix_(at, at), float(evidence.reference_df[at].sum())
-        covariance = evidence.sampling[block] + evidence.bias[block]
+        covariance = evidence.covariance[block]
         return smooth_test(
             estimates.coefficients[at], covariance, evidence.gram[block], round(rank, 9), self._df_resid, first
         )
 
     def _variance_component(self, term: Term) -> Test:
         estimates, evidence, size = self._estimates, self._evidence, len(self._evidence.penalty)
-        own, random = np.zeros((2, size), bool)
-        own[term.coefficients] = True
+        own, random, at = np.zeros(size, bool), np.zeros(size, bool), term.coefficients
+        if isinstance(evidence.gram, Arrow) and at[-1] == size - 1:
+            return wide_effect_test(estimates.coefficients[at], evidence, self._df_resid)
+        own[at] = True
         for other in estimates.terms:
             if other.smoother == "random effect" and other is not term:
                 random[other.coefficients] = evidence.penalty[other.coefficients] > 0
-        carried = evidence.influence[:size, :size][:, random]
-        spread = evidence.sampling[:size, :size] + estimates.scale * (carried / evidence.penalty[random]) @ carried.T
-        gram, coefficients = evidence.gram[:size, :size], estimates.coefficients[:size]
-        return variance_component_test(
-            own, random, coefficients, gram, evidence.penalty, spread, estimates.scale, self._df_resid
-        )
+        fixed, others = np.flatnonzero(~random), np.flatnonzero(random)
+        carried, cross = evidence.influence[np.ix_(at, others)], evidence.gram[np.ix_(fixed, others)]
+        spread = evidence.sampling[np.ix_(at, at)] / estimates.scale + (carried / evidence.penalty[others]) @ carried.T
+        information = evidence.gram[np.ix_(fixed, fixed)] + np.diag(evidence.penalty[fixed])
+        information += (cross / evidence.penalty[others]) @ cross.T
+        standardised = estimates.coefficients[at] / np.sqrt(estimates.scale)
+        return variance_component_test(standardised, own[fixed], information, spread, self._df_resid)
 
     def _hastie_nonlinearity(self, term: Term, edf: float) -> Test:
         """The approximate score test of R's gam (Hastie 1992, 7.4.5): refit the linear terms, holding the others."""

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
-from gamformula.bases import Chunk, Rows
+from gamformula.bases import Rows
+from gamformula.engine.passes import OFFSET, TRIALS, WEIGHTS, Y
 from gamformula.families import Family, Response
 
 
@@ -22,14 +23,11 @@ class Training:
     def n_rows(self) -> int:
         return len(self.index)
 
-    def scores(self, family: Family, eta: Array) -> Array:
-        """Each row's derivative of the log-likelihood in eta, at unit scale."""
-
-        def score(chunk: Chunk) -> Array:
-            return family.working(*(chunk.columns[name] for name in ("y", "eta", "weights")))[1]
-
-        return Rows([], {"y": self.response.y, "eta": eta, "weights": self.response.weights}, self.n_rows).collect(
-            score
+    def rows(self) -> Rows:
+        response = self.response
+        given = {Y: response.y, WEIGHTS: response.weights, TRIALS: response.trials, OFFSET: self.offset}
+        return Rows(
+            [], self.columns | {key: column for key, column in given.items() if column is not None}, self.n_rows
         )
 
     def pearson_residuals(self, family: Family, mu: Array) -> Array:

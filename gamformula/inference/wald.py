@@ -6,8 +6,11 @@ import numpy as np
 from scipy import linalg, special
 
 from gamformula.arrays import Array
+from gamformula.bases.arrow import diagonal_of_product
 from gamformula.design.aliasing import gram_root
+from gamformula.engine.algebra import invert
 from gamformula.inference.chisquare import mixture_tail
+from gamformula.inference.evidence import Evidence
 
 
 class Test(NamedTuple):
@@ -70,26 +73,27 @@ def smooth_test(
 
 
 def variance_component_test(
-    at: Array,
-    random: Array,
-    coefficients: Array,
-    gram: Array,
-    penalty: Array,
-    spread: Array,
-    scale: float,
-    df_resid: float | None,
+    coefficients: Array, own: Array, information: Array, spread: Array, df_resid: float | None
 ) -> Test:
     """Wood's (2013b) test of a wholly penalised term, valid though its variance is then at the boundary.
 
-    `at` and `random` mark its coefficients and those of other random effects, which stay random under the null.
-    `spread` is the covariance of the coefficients under the null, with those effects' variance included.
+    `own` marks its place in `information`, and `spread` is the covariance of its `coefficients` under the null.
     """
-    fixed = ~random
-    cross = gram[np.ix_(fixed, random)]
-    information = gram[np.ix_(fixed, fixed)] + (cross / penalty[random]) @ cross.T + np.diag(penalty[fixed])
-    order = np.argsort(at[fixed], kind="stable")
-    root = linalg.cholesky(information[np.ix_(order, order)])[-at.sum() :, -at.sum() :]
-    weights = np.linalg.eigvalsh(root @ spread[np.ix_(at, at)] @ root.T) / scale
-    chi_square = float(((root @ coefficients[at]) ** 2).sum() / scale)
+    order = np.argsort(own, kind="stable")
+    root = linalg.cholesky(information[np.ix_(order, order)])[-len(spread) :, -len(spread) :]
+    weights = np.linalg.eigvalsh(root @ spread @ root.T)
+    chi_square = float(((root @ coefficients) ** 2).sum())
     df = max(int((weights > 3e-13 * weights[-1]).sum()), 1)
     return as_test(chi_square, df, mixture_tail(chi_square, weights, None, df_resid), df_resid)
+
+
+def wide_effect_test(coefficients: Array, evidence: Evidence, df_resid: float | None) -> Test:
+    """The same test for hundreds of levels, where two moments of the null distribution stand in for its eigenvalues."""
+    gram, size = evidence.gram, len(evidence.gram.head)
+    pulled = gram.top @ coefficients
+    information = coefficients**2 @ (gram.tail + evidence.penalty[size:])
+    chi_square = (information - pulled @ invert(gram.head, evidence.penalty[:size]).matrix @ pulled) / evidence.scale
+    own = evidence.influence[size:, size:]
+    mean, half_variance = evidence.edf[size:].sum(), diagonal_of_product(own, own).sum()
+    pvalue = whole_rank(chi_square * mean / half_variance, mean**2 / half_variance, df_resid).pvalue
+    return as_test(float(chi_square), len(coefficients), pvalue, df_resid)

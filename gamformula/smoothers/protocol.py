@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis
+from gamformula.bases import Basis, Chunk
 from gamformula.dialects import Dialect
 from gamformula.errors import DataError, FormulaError
 from gamformula.formula import Signature, SmoothTerm
@@ -65,7 +65,7 @@ class Local:
     """One coefficient per basis function, set by a rule rather than by a penalty."""
 
     rule: Rule
-    sites: Array  # the site of each row
+    find_sites: Callable[[Chunk], Array]  # of its rows
     n_sites: int
     widths: Array  # increasing candidates; a single one is fixed
     polynomials: Array  # (functions, polynomials) that the rule passes unchanged, the constant first
@@ -96,6 +96,7 @@ class Plan:
     cyclic: tuple[str, ...] = ()  # the variables that wrap around
     overlaps: bool = True  # whether it leaves to lower-order terms what they can express
     random: bool = False  # a random effect: shrunk towards zero, not towards a smooth function
+    diagonal: bool = False  # one non-zero per row, and the identity for its block's transform
     automatic: bool = False  # the basis is ours to enlarge
     at_limit: bool = False  # ...but is as large as we allow, with distinct values to spare
     complete: bool = False  # ...but already holds every function that the data can tell apart

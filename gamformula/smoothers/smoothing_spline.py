@@ -3,7 +3,7 @@
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Spline
+from gamformula.bases import Marginal, Spline
 from gamformula.smoothers.penalties import centre, natural_modes
 from gamformula.smoothers.protocol import Penalised, Plan, Request
 from gamformula.smoothers.sample import apart
@@ -13,7 +13,7 @@ MOST_KNOTS = 1000
 
 def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
     (key,), sample = request.keys, request.sample
-    n_distinct = len(sample.distinct(key))
+    n_distinct = sample[key].n_distinct
     # More rows support more detail, and make a second try dearer.
     automatic = min(max(20, int(4.5 * sample.n_rows**0.2)) * 2**request.growth, request.budget)
     count = min(automatic if df is None else max(40, int(6 * df)), MOST_KNOTS)
@@ -24,7 +24,7 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
             f"{request.term.label} can use at most {n_distinct - 1} df: {key} has {n_distinct} values."
         )
     by_rank = request.dialect.rank_knots and df is not None and df < 25
-    basis = Spline.between(key, _rank_breaks(sample.distinct(key)) if by_rank else sample.breaks(key, count))
+    basis = Spline.between(key, _rank_breaks(sample[key]) if by_rank else sample.breaks(key, count))
     origin, span = basis.breaks[len(basis.breaks) // 2], np.ptp(basis.breaks)
     constant, line = np.ones(basis.size), basis.line(origin)[:, None] / span
 
@@ -58,9 +58,9 @@ def roughness_block(
     return Penalised(centre(np.hstack([free, modes]), smooth[:, 0], means), penalties, df=df, scan=df is None)
 
 
-def _rank_breaks(values: Array) -> Array:
+def _rank_breaks(marginal: Marginal) -> Array:
     """Evenly spaced in rank, as many as R takes. That starves a long tail, and moves R's fit there by up to 0.01 sd."""
-    n = len(values)
+    n = marginal.n_distinct
     count = 2 ** np.interp(n, [50, 200, 800, 3200], np.log2([50, 100, 140, 200])) + max(n - 3200, 0) ** 0.2
     count = min(int(count + 1e-9), n)
-    return apart(values[np.arange(count) * (n - 1) // (count - 1)])
+    return apart(marginal.at_ranks(np.arange(count) * (n - 1) // (count - 1)))

@@ -43,7 +43,7 @@ def _plan(request: Request) -> Plan:
         return plan_surface(request, request.checked_df())
     df = request.checked_df(1)
     if df is None and request.dialect.bare_df:
-        df = min(request.dialect.bare_df, len(request.sample.distinct(request.keys[0])) - 1)
+        df = min(request.dialect.bare_df, request.sample[request.keys[0]].n_distinct - 1)
         if df < request.dialect.bare_df:
             request.notes.append(f"{request.term.label} uses df={df}: {request.keys[0]} has {df + 1} values.")
     return plan_smoothing_spline(request, df)

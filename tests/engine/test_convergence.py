@@ -26,9 +26,9 @@ def test_stopping_early_gives_a_warning_a_flag_and_a_line_in_the_summary():
 def test_steps_are_halved_when_they_leave_the_familys_range():
     rng = np.random.default_rng(2)
     x = rng.uniform(size=200)
-    y = rng.gamma(2, np.exp(6 * np.sin(3 * x)))
-    fit = gf.gam("y ~ poly(x, 2)", {"x": x, "y": y}, family="Gamma").fit()
+    y = rng.poisson(0.15 + 3 * x**2)
+    fit = gf.gam("y ~ x", {"x": x, "y": y}, family="poisson(link=identity)").fit()
     assert fit.converged and fit.history["halvings"].sum() > 0
     assert fit.fittedvalues.min() > 0
-    # With the canonical link, the score equations say that residuals are orthogonal to the columns.
-    assert [fit.resid.sum(), fit.resid @ x] == pytest.approx([0, 0], abs=1e-8 * y.sum())
+    scores = fit.resid / fit.fittedvalues
+    assert [scores.sum(), scores @ x] == pytest.approx([0, 0], abs=1e-8)

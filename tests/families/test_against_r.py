@@ -52,7 +52,9 @@ def test_deviance_and_pearson_statistic(fit):
 @cases()
 def test_aic(fit):
     family, response, mu = rebuild(fit)
-    loglik = family.loglik(response, mu, fit.scale, mgcv=fit.tool == "mgcv")
+    deviance = family.unit_deviance(response.y, mu, response.weights).sum()
+    scale = family.loglik_scale(deviance, len(mu), response.weights.sum(), fit.scale, fit.tool == "mgcv")
+    loglik = family.loglik(response, mu, scale)
     assert -2 * loglik + 2 * (2 + family.n_extra) == pytest.approx(fit.aic, rel=1e-7, nan_ok=True)
 
 

@@ -25,9 +25,9 @@ def test_fine_detail_is_found_beside_a_strong_trend_in_counts():
     assert rms(fit.predict(type="link") - data.truth) < 0.12
 
 
-@pytest.mark.parametrize(("term", "error"), [("s(a, b)", 0.07), ("k(a, b)", 0.11), ("knn(a, b)", 0.14)])
+@pytest.mark.parametrize(("term", "error"), [("s(a, b)", 0.06), ("k(a, b)", 0.08), ("knn(a, b)", 0.11)])
 def test_a_surface_grows_too(term, error):
-    data = covariates(2500).assign(truth=lambda d: np.sin(16 * d.a) * np.cos(14 * d.b))
+    data = covariates(2500).assign(truth=lambda d: np.sin(9 * d.a) * np.cos(8 * d.b))
     fit = gf.gam(f"y ~ {term}", data.assign(y=data.truth + 0.2 * data.noise)).fit()
     assert rms(fit.fittedvalues - data.truth) < error
 

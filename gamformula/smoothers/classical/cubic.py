@@ -6,7 +6,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Spline
-from gamformula.smoothers.classical.margin import Margin, MarginRequest, quantile_knots
+from gamformula.smoothers.classical.margin import Margin, MarginRequest
 
 
 def cubic(asked: MarginRequest) -> Margin:
@@ -14,7 +14,8 @@ def cubic(asked: MarginRequest) -> Margin:
     asked.refuse("m", "cr")
     knots = _given_knots(asked, 3)
     if knots is None:
-        knots = quantile_knots(asked.request.sample.distinct(key), asked.size(10, 3))
+        marginal = asked.request.sample[key]
+        knots = marginal.at_ranks(np.linspace(0, marginal.n_distinct - 1, asked.size(10, 3)))
     return _margin("cubic regression", Spline.between(key, knots), 2)
 
 
@@ -34,10 +35,12 @@ def cyclic_cubic(asked: MarginRequest) -> Margin:
     if asked.knots is not None and len(asked.knots) > 2:
         knots = _given_knots(asked, 4)
     else:
-        values = np.union1d(asked.request.sample.distinct(key), asked.covering(key))
+        marginal, (low, high) = asked.request.sample[key], asked.covering(key)
         # The ends of the cycle count as values, so twelve months can have k=13.
-        roomy = len(values) >= (asked.k or asked.default_k or 10)
-        knots = quantile_knots(values, asked.size(10, 4, limited_by_data=not roomy))
+        first, last = -int(low < marginal.ends[0]), marginal.n_distinct - 1 + int(high > marginal.ends[1])
+        size = asked.size(10, 4, limited_by_data=last - first + 1 < (asked.k or asked.default_k or 10))
+        ranks, values = [-1, *marginal.ranks, marginal.n_distinct], [low, *marginal.values, high]
+        knots = np.interp(np.linspace(first, last, size), ranks, values)
     assert knots is not None
     if len(knots) < 3:
         raise asked.request.data_error(f"{key} has too few distinct values for a cycle. Use factor({key}).")

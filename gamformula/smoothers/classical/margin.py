@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from gamformula.arrays import Array
 from gamformula.bases import Basis
 from gamformula.smoothers.penalties import spectrum
@@ -52,7 +50,7 @@ class MarginRequest:
 
     def covering(self, key: str) -> Array:
         """The ends of `knots`, which must enclose the data, or else the ends of the data."""
-        ends = self.request.sample.distinct(key)[[0, -1]]
+        ends = self.request.sample[key].ends
         if self.knots is None:
             return ends
         if ends[0] < self.knots[0] or ends[1] > self.knots[-1]:
@@ -83,10 +81,3 @@ class Margin:
         values, vectors = spectrum(self.penalty, self.n_unpenalised)
         values[: self.n_unpenalised] = factors * (values[values > 0].min() if values.any() else 1)
         return replace(self, name=name, penalty=(vectors * values) @ vectors.T, n_unpenalised=0)
-
-
-def quantile_knots(values: Array, count: int) -> Array:
-    """Evenly spread through sorted distinct values."""
-    places = np.linspace(0, len(values) - 1, count)
-    below = np.minimum(places.astype(int), len(values) - 2)
-    return values[below] + (places - below) * (values[below + 1] - values[below])

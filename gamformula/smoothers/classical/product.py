@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis, Rows, Spline, Tensor
+from gamformula.bases import Basis, Chunk, Span, Spline, Tensor
 from gamformula.smoothers.classical.margin import MOST_FUNCTIONS, Margin
 from gamformula.smoothers.options import as_tuple
 from gamformula.smoothers.penalties import complement, constrain, spectrum
@@ -61,10 +61,18 @@ def penalty_scale(request: Request, basis: Basis, transform: Array) -> float:
     sample = request.sample
     # Only a given `sp` lets the scale change the fit, so otherwise some of the rows will do.
     step = 1 if request.given("sp") or sample.n_rows < _ALL_ROWS_UP_TO else sample.n_rows // _SOME_ROWS
-    columns = {key: np.ascontiguousarray(sample.columns[key][::step]) for key in request.keys}
 
-    rows = Rows([basis], columns, len(columns[request.keys[0]]))
-    return float(rows.collect(lambda chunk: np.abs(chunk.dense() @ transform).sum(axis=1)).max() ** 2)
+    def row_norms(chunk: Chunk) -> list[Span]:
+        columns = {key: chunk.columns[key][::step] for key in request.keys}
+        return [
+            Span.of(
+                np.abs(basis.evaluate(columns, len(range(0, chunk.n_rows, step))).dense(basis.size) @ transform).sum(
+                    axis=1
+                )
+            )
+        ]
+
+    return float(sample.rows.total(row_norms)[0].high ** 2)
 
 
 def per_margin(request: Request, name: str, count: int, default: object = None) -> tuple:

@@ -4,13 +4,15 @@ from math import prod
 
 import numpy as np
 
-from gamformula.bases import Basis, Indicator, Products, Rows, Tensor
+from gamformula.bases import Basis, Indicator, Products, Span, Tensor
+from gamformula.bases.plain import products
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.product import given_sp, penalty_scale
 from gamformula.smoothers.penalties import natural_modes, spectrum
 from gamformula.smoothers.protocol import Penalised, Plan, Request
 
 _MOST_FUNCTIONS = 10_000
+_MOST_LEVELS = 200_000
 
 
 def plan_random_effect(request: Request) -> Plan:
@@ -19,10 +21,12 @@ def plan_random_effect(request: Request) -> Plan:
     indicators, numbers = split_variables(request)
     slopes: list[Basis] = [Products.unchanged(key) for key in numbers]
     basis = Tensor.of(*indicators, *slopes)
-    multipliers = Rows(slopes, request.sample.columns, request.sample.n_rows)
-    scale = multipliers.collect(lambda chunk: chunk.dense().prod(axis=1) ** 2).max() if slopes else 1.0
+    squares = (
+        request.sample.rows.total(lambda chunk: [Span.of(products(numbers, chunk.columns)[0] ** 2)]) if numbers else ()
+    )
+    scale = float(squares[0].high) if squares else 1.0
     block = Penalised(np.ones(basis.size), np.full((basis.size, 1), scale or 1.0), given_sp(request, 1))
-    return Plan("random effect", basis, lambda gram, means: [block], overlaps=False, random=True)
+    return Plan("random effect", basis, lambda gram, means: [block], overlaps=False, random=True, diagonal=True)
 
 
 def plan_factor_curves(request: Request, margin: Margin, groups: Indicator) -> Plan:
@@ -70,6 +74,6 @@ def split_variables(request: Request) -> tuple[list[Indicator], tuple[str, ...]]
         # mgcv would take numbered groups for a single slope, without a word.
         key = request.keys[-1]
         raise request.data_error(f"it needs a factor, and {key} is numeric. If it labels groups, write factor({key}).")
-    if prod(indicator.size for indicator in indicators) > _MOST_FUNCTIONS:
-        raise request.data_error(f"its factors have more than {_MOST_FUNCTIONS:,} levels together.")
+    if prod(indicator.size for indicator in indicators) > _MOST_LEVELS:
+        raise request.data_error(f"its factors have more than {_MOST_LEVELS:,} levels together.")
     return indicators, tuple(key for key in request.keys if key not in levels)

@@ -5,18 +5,18 @@ import numpy as np
 from gamformula.arrays import Array
 
 
-def r_subsample(points: Array, count: int) -> Array:
-    """`points[sample(n, count), ]`, or all the points when there are no more than `count`."""
-    if len(points) <= count:
-        return points
+def r_subsample(n: int, count: int) -> Array:
+    """`sample(n, count)` from 0, or all of the numbers when there are no more than `count`."""
+    if n <= count:
+        return np.arange(n)
     generator = _seeded_twister(1)
     moved: dict[int, int] = {}  # each draw is replaced by the last item, without copying them all
     chosen = []
-    for remaining in range(len(points), len(points) - count, -1):
+    for remaining in range(n, n - count, -1):
         at = _below(generator, remaining)
         chosen.append(moved.get(at, at))
         moved[at] = moved.get(remaining - 1, remaining - 1)
-    return points[chosen]
+    return np.array(chosen)
 
 
 def _seeded_twister(seed: int) -> np.random.MT19937:

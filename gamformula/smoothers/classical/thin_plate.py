@@ -10,10 +10,12 @@ from gamformula.bases import Radial
 from gamformula.bases.radial import monomials, radial_matrix
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.subsample import r_subsample
+from gamformula.smoothers.sample import Sample, between
 from gamformula.smoothers.surface import isotropic_scaling
 from gamformula.smoothers.tabulation import tabulated
 
 _MOST_KNOTS = 2000
+_MOST_POINTS = 10_000  # to draw them from, beyond which they come from a grid
 
 
 def thin_plate(asked: MarginRequest) -> Margin:
@@ -23,7 +25,7 @@ def thin_plate(asked: MarginRequest) -> Margin:
     size = asked.size(n_polynomials + (8, 27, 100)[min(dimension, 3) - 1], n_polynomials + 1, asked.knots is None)
     centres, scales = isotropic_scaling(asked.request, keys)
     if asked.knots is None:
-        points = r_subsample(sample.distinct_points(keys), _MOST_KNOTS)
+        points = _default_knots(sample, keys)
     else:
         points, size = _given_knots(asked, size)
     if size < n_polynomials:
@@ -43,6 +45,19 @@ def thin_plate(asked: MarginRequest) -> Margin:
 
 def shrinking_thin_plate(asked: MarginRequest) -> Margin:
     return thin_plate(asked).shrunk("thin plate, shrinking", np.array(0.1))
+
+
+def _default_knots(sample: Sample, keys: tuple[str, ...]) -> Array:
+    """The distinct points, or some of them."""
+    if len(keys) == 1:
+        return sample[keys[0]].at_ranks(r_subsample(sample[keys[0]].n_distinct, _MOST_KNOTS))[:, None]
+    if sample.count_distinct(keys, _MOST_POINTS) <= _MOST_POINTS:
+        points = sample.distinct_points(keys)
+        return points[r_subsample(len(points), _MOST_KNOTS)]
+    per_axis = round((4 * _MOST_POINTS) ** (1 / len(keys)))
+    sites = sample.sites(keys, [between(sample.breaks(key, per_axis)) for key in keys])
+    shares = sites.distinct / sites.distinct.sum()
+    return np.random.default_rng(0).choice(sites.points, min(_MOST_KNOTS, len(shares)), replace=False, p=shares)
 
 
 def _order(asked: MarginRequest) -> int:

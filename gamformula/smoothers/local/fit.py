@@ -9,7 +9,7 @@ from math import prod
 import numpy as np
 
 from gamformula.arrays import Array, least_squares
-from gamformula.bases import Basis
+from gamformula.bases import Basis, Chunk
 from gamformula.bases.radial import monomials, squared_distances
 from gamformula.smoothers.protocol import Local
 
@@ -25,7 +25,8 @@ class Layout:
     nodes: Array  # one point per basis function, at which a line's value is its coefficient
     sites: Array
     counts: Array  # of rows at each site
-    of_row: Array
+    distinct: Array  # of distinct points there
+    find_sites: Callable[[Chunk], Array]
     merged: bool  # whether a site may stand for several distinct points
     targets: Array  # the sites, then any points that fill the gaps
     polynomials: Callable[[int], Array]  # the coefficients of the monomials up to a degree
@@ -71,7 +72,7 @@ class LocalFit:
 
     def block(self, widths: Array, df: float | None = None, leaves_polynomials: bool = False) -> Local:
         layout = self.layout
-        sites, n_sites = layout.of_row, len(layout.sites)
+        sites, n_sites = layout.find_sites, len(layout.sites)
         return Local(self, sites, n_sites, widths, self._polynomials, layout.flexible, df, leaves_polynomials)
 
     def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:

@@ -67,7 +67,7 @@ def _plan(request: Request) -> Plan:
 
     widest = 2 * spread / kernel.sd if df is None else 1e3 * np.ptp(layout.sites, axis=0).max()
     block = LocalFit(layout, window, degree, describe).block(np.ones(1) if fixed else lattice(narrowest, widest), df)
-    gaps = min(np.diff(request.sample.distinct(key)).min() / s for key, s in zip(request.keys, scales, strict=True))
+    gaps = min(np.diff(request.sample[key].values).min() / s for key, s in zip(request.keys, scales, strict=True))
     exhausted = fixed or not _affordable(request, kernel, scales, narrowest / 2 ** (1 / len(scales)), spread)
     return local_plan(title, layout, block, automatic=not fixed, at_limit=exhausted, complete=4 * narrowest < gaps)
 

@@ -6,7 +6,7 @@ from gamformula.arrays import Array
 from gamformula.formula import Signature
 from gamformula.smoothers.local.fit import Layout, LocalFit, lattice
 from gamformula.smoothers.local.layouts import MOST_SITES, site_layout
-from gamformula.smoothers.local.neighbours import distinct_counts, rows_nearer
+from gamformula.smoothers.local.neighbours import rows_nearer
 from gamformula.smoothers.local.plans import local_plan, magnitude, unit_scales
 from gamformula.smoothers.options import COUNT
 from gamformula.smoothers.protocol import Plan, Request, Smoother
@@ -34,10 +34,10 @@ def _plan(request: Request) -> Plan:
     layout = site_layout(sample, keys, scales, n_sites, exact_up_to)
     nearer = rows_nearer(layout, magnitude(request, scales))
     # A site of tied rows is taken whole; one of merged rows, in proportion.
-    shared = np.where(distinct_counts(layout, sample.points(keys)) > 1, layout.counts, 1)
+    shared = np.where(layout.distinct > 1, layout.counts, 1)
 
     def window(_: Layout, count: float) -> Array:
-        return np.clip((count - nearer) / shared, 0, 1)
+        return np.clip((count - nearer) / np.maximum(shared, 1), 0, 1)
 
     counts = np.array([k]) if k else np.unique(np.minimum(np.ceil(lattice(max(least, 3), 1.1 * n_rows)), n_rows))
     block = LocalFit(layout, window, 0, lambda count: f"k={count:.0f}").block(counts)

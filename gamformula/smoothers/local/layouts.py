@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from gamformula.arrays import Array
-from gamformula.bases import Nearest, Rows, Spline, Tensor
+from gamformula.bases import Chunk, Nearest, Spline, Tensor
 from gamformula.bases.radial import monomials, squared_distances
 from gamformula.smoothers.local.fit import Layout, polynomials_at
 from gamformula.smoothers.sample import Sample, between
@@ -25,7 +25,7 @@ def spline_layout(
 ) -> Layout:
     """For windows that fade out, whose fit is smooth: the smoother, approximated by splines where the data are."""
     splines = [Spline.between(key, at) for key, at in zip(keys, breaks, strict=True)]
-    basis, centres = Tensor.of(*splines), _medians(sample, keys)
+    basis, centres = Tensor.of(*splines), sample.medians(keys)
     merged = sample.count_distinct(keys, exact_up_to) > exact_up_to
     parts = max(2, exact_up_to // len(breaks[0])) if len(keys) == 1 else 2
     sites = sample.sites(keys, [between(_subdivided(at, max(parts, 2))) for at in breaks] if merged else None)
@@ -45,7 +45,9 @@ def spline_layout(
     def polynomials(degree: int) -> Array:
         return monomials(nodes, degree + 1) if degree < 2 else spread @ monomials(targets, degree + 1)
 
-    layout = Layout(basis, nodes, targets[:n_sites], sites.counts, sites.of_row, merged, targets, polynomials)
+    layout = Layout(
+        basis, nodes, targets[:n_sites], sites.counts, sites.distinct, sites.find, merged, targets, polynomials
+    )
     shares = weighted[:, :n_sites].sum(axis=1)
     shares[shares < 1e-9] = 0
     centroids = nodes.copy()
@@ -58,32 +60,34 @@ def spline_layout(
 
 def site_layout(sample: Sample, keys: Sequence[str], scales: Array, n_sites: int, exact_up_to: int) -> Layout:
     """For windows with a hard edge: the fit at each distinct point, or at about `n_sites` when there are too many."""
-    centres = _medians(sample, keys)
+    centres = sample.medians(keys)
     merged = sample.count_distinct(keys, exact_up_to) > exact_up_to
     if merged:
         per_axis = round(n_sites ** (1 / len(keys)))
-        points = sample.sites(keys, [between(sample.breaks(key, per_axis + 1)) for key in keys]).points
+        sites = sample.sites(keys, [between(sample.breaks(key, per_axis + 1)) for key in keys])
+        fillers = sites.points[:0]
     else:
-        points = sample.distinct_points(keys)
-        points = np.vstack([points, _gap_fillers(sample, keys, points, scales)])
-    points = np.unique((points - centres) / scales, axis=0)
+        sites = sample.sites(keys)
+        fillers = _gap_fillers(sample, keys, sites.points, scales)
+    points = (np.vstack([sites.points, fillers]) - centres) / scales
+    order = np.lexsort(points.T[::-1])
+    points, distinct = points[order], np.pad(sites.distinct, (0, len(fillers)))[order]
     basis = Nearest(tuple(keys), centres, scales, points)
-    rows = Rows([], sample.columns, sample.n_rows)
-    of_row = rows.collect(lambda chunk: basis.evaluate(chunk.columns, chunk.n_rows).starts[0])
-    counts = np.bincount(of_row, minlength=len(points))
-    return Layout(basis, points, points, counts, of_row, merged, points, polynomials_at(points))
+
+    def find(chunk: Chunk) -> Array:
+        return chunk.band(basis).starts[0]
+
+    (counts,) = sample.rows.total(lambda chunk: [np.bincount(find(chunk), minlength=len(points))])
+    return Layout(basis, points, points, counts, distinct, find, merged, points, polynomials_at(points))
 
 
 def lattice_breaks(sample: Sample, key: str, spacing: float) -> Array:
     """Evenly spaced breaks, leaving out those far from any data, so that an outlier costs only a few."""
-    values = sample.distinct(key)
+    values = sample[key].values
     count = min(np.ceil(np.ptp(values) / spacing - 1e-6), 1e15)
     spacing = np.ptp(values) / count
-    if count < len(values):
-        held = np.diff(values.searchsorted(values[0] + spacing * (np.arange(count + 2) - 1e-6))) > 0
-        cells = np.flatnonzero(held)
-    else:
-        cells = np.floor((values - values[0]) / spacing + 1e-6)
+    cells = np.floor((values - values[0]) / spacing + 1e-6)
+    cells = cells[np.append(True, cells[1:] > cells[:-1])]
     return values[0] + spacing * np.unique(np.clip(cells[:, None] + np.arange(-1, 3), 0, count))
 
 
@@ -95,10 +99,6 @@ def _gap_fillers(sample: Sample, keys: Sequence[str], points: Array, scales: Arr
         min((axis[1] - axis[0]) / s for axis, s in zip(axes, scales, strict=True)) / 2,
     )
     return fillers[squared_distances(fillers / scales, points / scales).min(axis=1) > (0.999 * half_step) ** 2]
-
-
-def _medians(sample: Sample, keys: Sequence[str]) -> Array:
-    return np.array([sample.quantiles(key, np.array(0.5)) for key in keys])
 
 
 def _subdivided(breaks: Array, parts: int) -> Array:

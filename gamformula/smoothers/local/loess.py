@@ -6,7 +6,7 @@ from gamformula.formula import Signature
 from gamformula.smoothers.local.fit import LocalFit
 from gamformula.smoothers.local.kernel import tricube
 from gamformula.smoothers.local.layouts import MOST_SITES, site_layout, spline_layout
-from gamformula.smoothers.local.neighbours import distinct_counts, reach
+from gamformula.smoothers.local.neighbours import reach
 from gamformula.smoothers.local.plans import local_plan, unit_scales
 from gamformula.smoothers.options import POSITIVE, one_of
 from gamformula.smoothers.protocol import Plan, Request, Smoother
@@ -24,11 +24,11 @@ def _plan(request: Request) -> Plan:
         layout = site_layout(sample, keys, scales, MOST_SITES, MOST_SITES)
     else:
         raise request.data_error(f"with this many distinct values, span must be at least {_LEAST_SPAN[len(keys)]}.")
-    counts = distinct_counts(layout, sample.points(keys))
+    counts = layout.distinct
     neighbours = int(min(span, 1) * counts.sum() + 1e-5)
     if neighbours < 2:
         raise request.data_error(
-            f"span={span:g} covers fewer than two of the {counts.sum()} distinct values. Raise span."
+            f"span={span:g} covers fewer than two of the {counts.sum():.0f} distinct values. Raise span."
         )
     squared_radius = np.maximum(reach(layout, counts, neighbours) * max(span, 1), 1.02 * layout.to_data)
     weights = tricube(layout.squares / squared_radius)

@@ -31,11 +31,3 @@ def reach(layout: Layout, counts: Array, count: float) -> Array:
     order = np.argsort(layout.squares, axis=1)
     last = (counts[order].cumsum(axis=1) < count).sum(axis=1, keepdims=True)
     return np.take_along_axis(layout.squares, np.take_along_axis(order, last, axis=1), axis=1)
-
-
-def distinct_counts(layout: Layout, points: Array) -> Array:
-    """How many distinct rows of `points` each site holds."""
-    if not layout.merged:
-        return np.minimum(layout.counts, 1)
-    _, first = np.unique(points[:, 0] if points.shape[1] == 1 else points[:, 0] + 1j * points[:, 1], return_index=True)
-    return np.bincount(layout.of_row[first], minlength=len(layout.sites))

@@ -30,6 +30,4 @@ def unit_scales(request: Request) -> Array:
 
 
 def magnitude(request: Request, scales: Array) -> float:
-    return max(
-        abs(request.sample.quantiles(key, np.array(0.5))) / s for key, s in zip(request.keys, scales, strict=True)
-    )
+    return float(np.abs(request.sample.medians(request.keys) / scales).max())

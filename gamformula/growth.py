@@ -1,0 +1,53 @@
+"""Which automatic bases limit a fit, and by how much to enlarge them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gamformula.design import PenalisedBlock, Smooth
+from gamformula.engine.adequacy import Grid, finest_patterns
+from gamformula.formula import SmoothTerm
+from gamformula.inference.conclusion import Fit
+from gamformula.smoothers import Sample
+from gamformula.smoothers.sample import between
+
+_FULL = 0.6  # of a basis: beyond this edf, its size starts to shape the fit
+_MOST_CELLS = 1024
+
+
+def short_bases(
+    smooths: Sequence[Smooth], fit: Fit, sample: Sample, growth: Mapping[SmoothTerm, int]
+) -> list[tuple[Smooth, int]]:
+    """The smooths whose basis is too small, each with the number of doublings that it needs."""
+    blocks, solution = fit.design.blocks, fit.solution
+    smooths = [
+        smooth for smooth in smooths if smooth.plan.automatic and not smooth.plan.complete and blocks[smooth.label]
+    ]
+    if solution.moments.deviance(solution.coefficients) < 1e-9 * solution.moments.total:  # nothing is left to fit
+        return []
+    patterns = finest_patterns(fit.data.rows, solution.family, [_grid(smooth, sample) for smooth in smooths])
+    narrowest = {smoother.block: smoother.at_narrowest for smoother in solution.backfitter.local}
+    short = []
+    for smooth, cells in zip(smooths, patterns, strict=True):
+        block, dimension = blocks[smooth.label][-1], len(smooth.keys)
+        if isinstance(block, PenalisedBlock):
+            capacity = float(block.coefficients.stop - block.coefficients.start)
+            full = fit.edf[block.coefficients].sum() > _FULL * capacity and capacity > 8
+        else:
+            capacity = smooth.plan.basis.size / 3
+            # At the limit, a window that would be narrower costs little unless it leaves a pattern.
+            full = narrowest[block] and (cells > 0 or block.spec.df is not None or not smooth.plan.at_limit)
+        needed = cells / 2**dimension if block.spec.df is None else 0
+        steps = min(int(np.ceil(np.log2(max(needed / capacity, 1)))), 4 // dimension)
+        if dimension > 1 and growth[smooth.term] >= 2:  # larger surfaces are too dear to try on suspicion
+            steps = 0
+        if steps or full:
+            short.append((smooth, max(steps, 1)))
+    return short
+
+
+def _grid(smooth: Smooth, sample: Sample) -> Grid:
+    keys = [key for key in smooth.keys if sample[key].n_distinct > 1]
+    per_axis = int(min(sample.n_rows / 2, _MOST_CELLS * len(keys) ** 2) ** (1 / len(keys)))
+    edges = {key: between(sample.breaks(key, max(per_axis, 2) + 1)) for key in keys}
+    return Grid(edges, None if smooth.term.by is None else smooth.term.by.text, smooth.level)

@@ -1,0 +1,99 @@
+"""Bases against SciPy, and the compiled passes against the library's."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.interpolate import BSpline
+from simulate import HEADLINE, additive
+
+import gamformula as gf
+from gamformula.bases import Constant, Indicator, Marginal, Nearest, Products, Rows, Spline, Tensor, Wide, rows
+
+
+@given(seed=st.integers(0, 1000), degree=st.integers(1, 5))
+def test_splines_are_scipys_and_go_on_straight(seed, degree):
+    rng = np.random.default_rng(seed)
+    spline = Spline("x", np.cumsum(rng.uniform(0.1, 2, 2 * degree + 6)), degree)
+    reference, (low, high) = BSpline(spline.knots, np.eye(spline.size), degree), spline.breaks[[0, -1]]
+    x = np.linspace(low - 2, high + 2, 40)
+    inside = x.clip(low + 1e-13, high - 1e-13)
+    expected = reference(inside) + reference(inside, 1) * (x - inside)[:, None]
+    assert spline.evaluate({"x": x}, 40).dense(spline.size) == pytest.approx(expected, abs=1e-9)
+    assert expected @ spline.line() == pytest.approx(x)
+
+
+def test_curvature_is_the_integral_of_the_squared_second_derivative():
+    spline = Spline.between("x", np.array([0, 0.1, 0.5, 0.6, 2.0]))
+    x = (np.arange(20_000) + 0.5) / 10_000
+    second = BSpline(spline.knots, np.eye(spline.size), 3)(x, 2)
+    assert spline.curvature() == pytest.approx(second.T @ second / 10_000, rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("compile_from", [0, 10**9])
+def test_products_are_those_of_the_dense_matrix(compile_from, wide, monkeypatch):
+    monkeypatch.setattr(rows, "COMPILE_FROM", compile_from)
+    rng, n = np.random.default_rng(0), 9000
+    columns = {"x": rng.normal(size=n), "z": rng.uniform(size=n), "g": rng.integers(-1, 7, n, dtype=np.int32)}
+    cubic, quadratic = Spline.between("x", np.array([-2, -1, 0.5, 2.0])), Spline("z", np.arange(-2, 7) / 4, 2, True)
+    slopes = Tensor((Indicator("g", 7), Products.unchanged("x")))
+    nearest = Nearest(("z",), np.zeros(1), np.ones(1), np.array([[0.1], [0.3], [0.9]]))
+    bases = [
+        Constant(),
+        cubic,
+        Tensor((quadratic, cubic)),
+        Products.unchanged("z"),
+        nearest,
+        Wide(slopes) if wide else slopes,
+    ]
+    dense = np.hstack([basis.evaluate(columns, n).dense(basis.size) for basis in bases])
+    source, vector = Rows(bases, columns, n), rng.normal(size=dense.shape[1])
+    gram, sums = source.total(lambda c: [c.matrix().gram(c.columns["x"]), c.matrix().sums(c.columns["z"])])
+    assert np.asarray(gram) == pytest.approx(dense.T @ (dense * columns["x"][:, None]))
+    assert sums == pytest.approx(dense.T @ columns["z"])
+    assert source.collect(lambda c: c.matrix().times(vector)) == pytest.approx(dense @ vector)
+    assert source.collect(lambda c: c.matrix().quadratic(gram)) == pytest.approx(((dense @ gram) * dense).sum(axis=1))
+
+
+def test_a_fit_is_the_same_whichever_kernels_ran(monkeypatch):
+    data, formula = additive(9000), HEADLINE.replace("y", "count") + " + g"
+    plain = gf.gam(formula, data, family="poisson").fit().get_prediction().summary_frame()
+    monkeypatch.setattr(rows, "COMPILE_FROM", 0)
+    compiled = gf.gam(formula, data, family="poisson").fit().get_prediction().summary_frame()
+    assert compiled.to_numpy() == pytest.approx(plain.to_numpy(), rel=1e-7)
+
+
+def test_a_small_fit_and_its_summary_load_nothing_heavy():
+    script = (
+        "import sys, gamformula as gf\n"
+        "gf.gam('sbp ~ s(age, df=4) + k(weight) + s(age, weight)', gf.datasets.blood_pressure()).fit().summary().as_text()\n"
+        "print([name for name in ('numba', 'matplotlib', 'scipy.stats', 'statsmodels.api') if name in sys.modules])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_no_matrix_of_rows_by_coefficients_exists():
+    data, formula = additive(1_000_000), "y ~ s(a) + s(b) + s(c) + s(d)"
+    gf.gam(formula, data.head(60_000)).fit()  # compile first
+    tracemalloc.start()
+    fit = gf.gam(formula, data).fit()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(fit.coefficients) > 100
+    assert peak < 20 * data["y"].nbytes
+
+
+def test_a_thinned_marginal_keeps_quantiles_and_outliers():
+    column = np.append(np.random.default_rng(0).lognormal(size=100_000).round(5), [1e6, 1e7])
+    marginal, distinct = Marginal.of(column), np.unique(column)
+    assert len(marginal.values) < 6000 < marginal.n_distinct == len(distinct)
+    assert marginal.values[-2:].tolist() == [1e6, 1e7]
+    assert marginal.quantiles(np.array([0.01, 0.5, 0.99])) == pytest.approx(
+        np.quantile(column, [0.01, 0.5, 0.99]), rel=0.01
+    )
+    assert marginal.at_ranks(np.array([30_000])) == pytest.approx(distinct[30_000], rel=1e-3)
