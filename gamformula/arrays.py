@@ -10,5 +10,7 @@ Array = NDArray[Any]
 
 def least_squares(gram: Array, sums: Array) -> Array:
     """Solve normal equations that may be singular, whatever the sizes of their columns."""
+    if len(gram) == 1:
+        return sums / (gram[0, 0] if gram[0, 0] > 0 else np.inf)
     scales = np.maximum(gram.diagonal(), 1e-300) ** -0.5
     return (np.linalg.lstsq(gram * scales * scales[:, None], (sums.T * scales).T, 1e-12)[0].T * scales).T

@@ -11,7 +11,7 @@ from gamformula.inference.conclusion import Fit
 from gamformula.smoothers import Sample
 from gamformula.smoothers.sample import between
 
-_FULL = 0.6  # of a basis: beyond this edf, its size starts to shape the fit
+_FULL = 0.65  # of a basis: beyond this edf, its size starts to shape the fit
 _MOST_CELLS = 1024
 
 

@@ -54,8 +54,19 @@ class Backfitter:
     def operator(self, moments: Moments) -> Array:
         """The matrix R for which the fixed point is R X'Wz, under Fisher's weights."""
         joint = self._design.joint
-        inverse = self.joint.inverse(moments.expected[joint, joint]).matrix
+        inverse = self.joint.inverse(moments.expected[joint, joint] if self.local else moments.expected).matrix
         return self._fixed_point(moments, inverse, np.eye(len(moments.sums))) if self.local else inverse
+
+    def spreads(
+        self, moments: Moments, coefficients: Array, criterion: Criterion, scale: float
+    ) -> list[tuple[slice, Array]]:
+        """What the choice of smoothness adds to each automatic term's covariance. mgcv's bases go without, as there."""
+        spreads = self.joint.spreads(moments, coefficients, criterion, scale)
+        for smoother in self.local:
+            if smoother.block.spec.chooses_smoothness:
+                at = smoother.block.coefficients
+                spreads.append((at, smoother.spread(moments.partial(at, coefficients), criterion, scale)))
+        return spreads
 
     def _fixed_point(self, moments: Moments, inverse: Array, sums: Array) -> Array:
         """The coefficients that no block would change, found with the joint block eliminated."""

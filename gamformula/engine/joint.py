@@ -3,6 +3,7 @@
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Square
 from gamformula.design import Design
 from gamformula.engine.algebra import Inverse, invert
 from gamformula.engine.criteria import Criterion, Score
@@ -27,6 +28,7 @@ class JointBlock:
         self._spectra_for: Array | None = None
         self.score: Score | None = None  # of the latest search
         self.at_rest = True
+        self._last_inverse: tuple[Square, Array, Inverse | None] = None, self.log_sp, None
 
     @property
     def penalty(self) -> Array:
@@ -39,7 +41,11 @@ class JointBlock:
         return (self._penalties * np.exp(self.log_sp))[:, self.chosen]
 
     def inverse(self, gram: Array) -> Inverse:
-        return invert(gram, self.penalty)
+        """Of G + S. The last one is remembered, since several steps of a cycle ask for it."""
+        known_gram, known_log_sp, inverse = self._last_inverse
+        if inverse is None or known_gram is not gram or (known_log_sp != self.log_sp).any():
+            self._last_inverse = gram, self.log_sp.copy(), (inverse := invert(gram, self.penalty))
+        return inverse
 
     def match_df(self, moments: Moments) -> None:
         """Set the parameters that `df=` fixes, for these weights."""
@@ -67,6 +73,21 @@ class JointBlock:
         found, self.score, self.at_rest = minimise(score, start, lower, upper)
         self.log_sp[self.chosen] = found
         self._adjust_trust(found - start)
+
+    def spreads(
+        self, moments: Moments, coefficients: Array, criterion: Criterion, scale: float
+    ) -> list[tuple[slice, Array]]:
+        """For each automatic spline, what the uncertainty in its smoothness adds to its covariance."""
+        return [
+            (
+                block.coefficients,
+                Spectrum(block, moments.partial(block.coefficients, coefficients)).spread(
+                    criterion, self.log_sp[block.parameters.start], scale
+                ),
+            )
+            for block in self._blocks
+            if block.spec.scan and block.spec.penalties.shape[1] == 1
+        ]
 
     def _start_as_mgcv(self, gram: Array) -> None:
         """A criterion can have several minima, so start its bases where mgcv does (Wood 2011, 3)."""

@@ -1,5 +1,7 @@
 """A local smoother's block, and its width."""
 
+from functools import cache
+
 import numpy as np
 
 from gamformula.arrays import Array
@@ -8,6 +10,8 @@ from gamformula.engine.criteria import Criterion
 from gamformula.engine.moments import Moments
 
 _SCAN_STRIDE = 5  # candidates between the stops of a scan of the whole range
+_SPREAD_STRIDE = 4
+_IMPLAUSIBLE = 8  # rise in AIC
 _SCANS = 2  # the first sees a residual that later blocks have not yet cleaned
 _MOST_CHANGES = 8  # after which the width is frozen, since two near-equal choices can alternate for ever
 
@@ -59,14 +63,7 @@ class LocalSmoother:
         """Pick the candidate with the least corrected AIC (Hurvich, Simonoff and Tsai 1998), or GCV."""
         if not self.block.spec.chooses_smoothness or self._changes >= _MOST_CHANGES:
             return
-        scores: dict[int, float] = {}
-
-        def score(index: int) -> float:
-            if index not in scores:
-                rule, trace = self._rule(partial, float(self._widths[index]), draft=True)
-                scores[index] = _information(partial.deviance(rule @ partial.sums), trace, criterion)
-            return scores[index]
-
+        score = cache(lambda index: self._score(partial, criterion, index))
         last, best = len(self._widths) - 1, self._index
         if self._searches < _SCANS:
             best = min([*range(last, 0, -_SCAN_STRIDE), 0], key=score)
@@ -76,6 +73,31 @@ class LocalSmoother:
         self._searches += 1
         self._changes += best != self._index
         self._index, self.width = best, float(self._widths[best])
+
+    def spread(self, partial: Moments, criterion: Criterion, scale: float) -> Array:
+        """The mean square of the coefficients' change over nearby widths, under Akaike's weights."""
+        chosen, best = self._rule(partial, self.width, draft=True)[0], self._score(partial, criterion, self._index)
+        total, weight = np.zeros_like(chosen), 0.0
+        for stride in (-_SPREAD_STRIDE, _SPREAD_STRIDE):
+            previous = self._rule(partial, self.width, draft=True)[1]
+            for index in range(self._index + stride // 2, len(self._widths) if stride > 0 else -1, stride):
+                if (gap := self._score(partial, criterion, index) - best) > _IMPLAUSIBLE:
+                    break
+                rule, trace = self._rule(partial, float(self._widths[index]), draft=True)
+                # A prior that is flat in the trace, since all wide windows give the same line.
+                share, change, previous = (
+                    np.exp(-max(gap, -_IMPLAUSIBLE) / 2) * abs(trace - previous),
+                    rule - chosen,
+                    trace,
+                )
+                move = change @ partial.sums
+                total += share * (np.outer(move, move) + scale * change @ partial.gram @ change.T)
+                weight += share
+        return total / (weight or 1)
+
+    def _score(self, partial: Moments, criterion: Criterion, index: int) -> float:
+        rule, trace = self._rule(partial, float(self._widths[index]), draft=True)
+        return _information(partial.deviance(rule @ partial.sums), trace, criterion)
 
     def _rule(self, partial: Moments, width: float, draft: bool = False) -> tuple[Array, float]:
         """The rule and its trace, remembered for as long as the weights stand."""
@@ -94,4 +116,4 @@ def _information(deviance: float, trace: float, criterion: Criterion) -> float:
         return np.inf
     if criterion.scale_df is None:
         return deviance + 2 * df * (1 if criterion.method == "GCV" else n / (n - df - 1))
-    return np.log(deviance) + (-2 * np.log(n - df) if criterion.method == "GCV" else 2 * (df + 1) / (n - df - 2))
+    return n * (np.log(deviance) + (-2 * np.log(n - df) if criterion.method == "GCV" else 2 * (df + 1) / (n - df - 2)))

@@ -61,6 +61,7 @@ def local_scoring(passes: Passes, design: Design, moments: Moments, family: Fami
         resting = change < tolerance or previous / 2 < change < (
             _STALLED if family.can_separate else min(_STALLED, 100 * tolerance)
         )
+        resting |= family.linear and not design.local  # one block, solved exactly
         converged = resting and choosing and not state.family_moved
         if not converged and history[-1].halvings == _MOST_HALVINGS and choosing:
             break

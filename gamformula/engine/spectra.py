@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gamformula.arrays import Array
+from gamformula.arrays import Array, least_squares
 from gamformula.design import PenalisedBlock
 from gamformula.engine.criteria import Criterion
 from gamformula.engine.moments import Moments
@@ -15,17 +15,19 @@ class Spectrum:
         gram, penalty = partial.expected, block.spec.penalties[:, 0]
         if block.centred and block.spec.df is not None:  # the smoother has its own constant, which `df` leaves out
             gram = gram - np.outer(partial.weight_sums, partial.weight_sums / partial.total_weight)
-        free, shrunk = np.flatnonzero(penalty == 0), np.flatnonzero(penalty)
-        cross = gram[np.ix_(free, shrunk)]
-        fits = np.linalg.lstsq(gram[np.ix_(free, free)], np.column_stack([cross, partial.sums[free]]))[0]
-        scales = penalty[shrunk] ** -0.5
-        values, vectors = np.linalg.eigh(
-            (gram[np.ix_(shrunk, shrunk)] - cross.T @ fits[:, :-1]) * scales * scales[:, None]
-        )
-        self._values = np.maximum(values, 0)
-        self._sums = vectors.T @ (scales * (partial.sums[shrunk] - cross.T @ fits[:, -1]))
-        self._total, self._floor = partial.total - partial.sums[free] @ fits[:, -1], partial.floor
-        self._free_df = len(free) - (not block.centred)
+        free = np.count_nonzero(penalty == 0)  # these come first
+        cross, sums = gram[:free, free:], partial.sums
+        fits = least_squares(gram[:free, :free], np.column_stack([cross, sums[:free]]))
+        scales, wiggly = penalty[free:] ** -0.5, gram[free:, free:] - cross.T @ fits[:, :-1]
+        self._values, self._sums = wiggly.diagonal() * scales**2, scales * (sums[free:] - cross.T @ fits[:, -1])
+        modes = np.diag(scales)
+        if np.vdot(wiggly, wiggly) > (1 + 1e-13) * (wiggly.diagonal() @ wiggly.diagonal()):  # weights mix the modes
+            self._values, vectors = np.linalg.eigh(wiggly * scales * scales[:, None])
+            self._sums, modes = vectors.T @ self._sums, scales[:, None] * vectors
+        self._to_coefficients = np.vstack([-fits[:, :-1] @ modes, modes])
+        self._values = np.maximum(self._values, 0)
+        self._total, self._floor = partial.total - sums[:free] @ fits[:, -1], partial.floor
+        self._free_df = free - (not block.centred)
 
     def log_sp_for(self, df: float, lower: float, upper: float) -> float:
         """The log smoothing parameter that gives this trace, or the nearer bound."""
@@ -39,12 +41,30 @@ class Spectrum:
 
     def best_log_sp(self, criterion: Criterion) -> float:
         """The best of a grid by REML. It has a second minimum, at a line, when the signal is all fine detail."""
+        grid, scores = self._profile(criterion)
+        return float(grid[scores.argmin()])
+
+    def spread(self, criterion: Criterion, log_sp: float, scale: float) -> Array:
+        """The mean square of the coefficients' change if the parameter were drawn from its posterior instead.
+
+        The prior is Jeffreys', which fades towards a straight line where the likelihood only levels off.
+        """
+        grid, scores = self._profile(criterion)
+        weights = np.exp(scores.min() - scores) * np.linalg.norm(self._kept(grid), axis=1)
+        changes = 1 / (self._values + np.exp(grid)[:, None]) - 1 / (self._values + np.exp(log_sp))
+        changes *= np.sqrt(weights / (weights.sum() or 1))[:, None]
+        moves = self._to_coefficients @ np.hstack(
+            [(changes * self._sums).T, np.diag(np.sqrt(scale * self._values * (changes**2).sum(axis=0)))]
+        )
+        return moves @ moves.T
+
+    def _profile(self, criterion: Criterion) -> tuple[Array, Array]:
         largest = self._values.max(initial=0) or 1.0
         least = self._values[self._values > 1e-18 * largest].min(initial=largest)
-        grid = np.arange(np.log(largest) + 2, np.log(least) - 3, -0.5)
+        grid = np.arange(np.log(largest) + 3, np.log(least) - 3, -0.5)
         sp = np.exp(grid)[:, None]
         deviance = np.maximum(self._total - (self._sums**2 / (self._values + sp)).sum(axis=1), 0) + self._floor
-        return float(grid[np.argmin(criterion.misfit(deviance) + np.log1p(self._values / sp).sum(axis=1) / 2)])
+        return grid, criterion.misfit(deviance) + np.log1p(self._values / sp).sum(axis=1) / 2
 
     def _kept(self, log_sp: Array) -> Array:
         return self._values / (self._values + np.exp(log_sp)[:, None])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Square
+from gamformula.bases import Arrow, Square
 from gamformula.design import Design, LocalBlock, PenalisedBlock, Term
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Solution
@@ -68,7 +68,9 @@ def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups
         terms=design.terms,
         extents=Extent.all_of(rows, recipe.kinds),
         coefficients=solution.coefficients + (0 if design.constant is None else fit.data.level * design.constant),
-        covariance=evidence.sampling if cov_type == "sampling" else evidence.covariance,
+        covariance=evidence.sampling
+        if cov_type == "sampling"
+        else _with_selection(evidence.covariance, solution, scale),
         names=design.names,
         naming=design.naming,
         unbounded=separation.unbounded,
@@ -79,6 +81,14 @@ def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups
     noise = solution.likelihood_scale if solution.method in ("REML", "ML") else scale
     variances = {term.label: noise / _precisions(term, fit) for term in design.terms if term.kind == "random"}
     return Conclusion(estimates, evidence, misfit, separation, noise, mgcv, variances)
+
+
+def _with_selection(covariance: Square, solution: Solution, scale: float) -> Square:
+    covariance = covariance * 1.0  # a copy, since the tests use the original
+    dense = covariance.head if isinstance(covariance, Arrow) else covariance
+    for at, spread in solution.backfitter.spreads(solution.moments, solution.coefficients, solution.criterion, scale):
+        dense[at, at] += spread
+    return covariance
 
 
 def _evidence(fit: Fit, smooths: dict[str, SmoothEvidence], scale: float, meat: Square | None) -> Evidence:

@@ -10,8 +10,6 @@ from gamformula.bases import Piece, Square
 from gamformula.bases.arrow import diagonal_of_product
 from gamformula.engine.curvature import Curvature
 
-_ROUGH_SHARE = 1.0
-
 
 @dataclass(frozen=True, eq=False)
 class SmoothEvidence:
@@ -76,7 +74,7 @@ class Evidence:
             removed = -self.influence[:, block]
             removed[block] += np.eye(block.stop - block.start)
             estimate = removed @ self.coefficients[block]
-            bias += np.outer(estimate, estimate) + _ROUGH_SHARE * removed @ self.sampling[block, block] @ removed.T
+            bias += np.outer(estimate, estimate) + removed @ self.sampling[block, block] @ removed.T
         return bias
 
     @cached_property

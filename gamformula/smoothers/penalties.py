@@ -22,7 +22,9 @@ def natural_modes(wiggly: Array, penalty: Array, smooth: Array, gram: Array) -> 
     balanced = balance * penalty + np.diag(_RIDGE * sizes)
     total = wiggly.T @ gram @ wiggly + balanced
     scales = np.diag(total) ** -0.5
-    shares, modes = linalg.eigh(balanced * np.outer(scales, scales), total * np.outer(scales, scales))
+    shares, modes = linalg.eigh(
+        balanced * np.outer(scales, scales), total * np.outer(scales, scales), check_finite=False
+    )
     return wiggly @ (scales[:, None] * modes), np.maximum(shares, _RIDGE / 10) / balance
 
 

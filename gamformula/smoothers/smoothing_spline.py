@@ -15,7 +15,7 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
     (key,), sample = request.keys, request.sample
     n_distinct = sample[key].n_distinct
     # More rows support more detail, and make a second try dearer.
-    automatic = min(max(20, int(4.5 * sample.n_rows**0.2)) * 2**request.growth, request.budget)
+    automatic = min(max(22, int(3.7 * sample.n_rows**0.2)) * 2**request.growth, request.budget)
     count = min(automatic if df is None else max(40, int(6 * df)), MOST_KNOTS)
     if df is not None and df > MOST_KNOTS / 2:
         raise request.formula_error(f"df can be at most {MOST_KNOTS // 2}.")

@@ -71,7 +71,7 @@ def test_a_fit_is_the_same_whichever_kernels_ran(monkeypatch):
 def test_a_small_fit_and_its_summary_load_nothing_heavy():
     script = (
         "import sys, gamformula as gf\n"
-        "gf.gam('sbp ~ s(age, df=4) + k(weight) + s(age, weight)', gf.datasets.blood_pressure()).fit().summary().as_text()\n"
+        "str(gf.gam('sbp ~ s(age, df=4) + k(weight) + s(age, weight)', gf.datasets.blood_pressure()).fit().summary())\n"
         "print([name for name in ('numba', 'matplotlib', 'scipy.stats', 'statsmodels.api') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -114,7 +114,7 @@ def _layout(
 ) -> Layout | None:
     sample, keys = request.sample, request.keys
     if (breaks := _breaks(request, kernel, scales, width, spread)) is not None:
-        return spline_layout(sample, keys, scales, breaks, 1500 if fixed else (400, 1000)[len(keys) - 1])
+        return spline_layout(sample, keys, scales, breaks, 1500 if fixed else (300, 1000)[len(keys) - 1])
     needed = _sites_needed(request, width, spread)
     if needed <= MOST_SITES:
         return site_layout(sample, keys, scales, max(int(needed), 1000 if fixed else 500), 2500 if fixed else 1000)

@@ -6,7 +6,6 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from gamformula.arrays import Array
 from gamformula.bases import Chunk, Nearest, Spline, Tensor
@@ -37,8 +36,8 @@ def spline_layout(
     at_sites = weighted[:, :n_sites] @ values[:n_sites] + (_MERGED_STIFFNESS if merged else _STIFFNESS) * _bending(
         splines
     )
-    gather = linalg.cho_solve(linalg.cho_factor(at_sites), weighted[:, :n_sites])
-    spread = linalg.cho_solve(linalg.cho_factor(at_sites + weighted[:, n_sites:] @ values[n_sites:]), weighted)
+    gather = np.linalg.solve(at_sites, weighted[:, :n_sites])
+    spread = np.linalg.solve(at_sites + weighted[:, n_sites:] @ values[n_sites:], weighted)
     nodes = grid_points([spline.line(centre) for spline, centre in zip(splines, centres, strict=True)]) / scales
     targets = (targets - centres) / scales
 
