@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from gamformula.report.files import write_whole
+from gamformula.files import write_whole
 from gamformula.report.formats import csv, html, latex, markdown
 from gamformula.report.table import Table, visible
 

@@ -6,11 +6,11 @@ from io import BytesIO
 
 from matplotlib.figure import Figure
 
+from gamformula.files import write_whole
 from gamformula.inference.concurvity import concurvity
 from gamformula.inference.fitted import Fitted
 from gamformula.report.check import check_model
 from gamformula.report.document import Document
-from gamformula.report.files import write_whole
 from gamformula.report.formats.html import escaped
 from gamformula.report.methods import methods_paragraph
 from gamformula.report.numbers import fixed
