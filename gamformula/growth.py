@@ -11,7 +11,7 @@ from gamformula.inference.conclusion import Fit
 from gamformula.smoothers import Sample
 from gamformula.smoothers.sample import between
 
-_FULL = 0.65  # of a basis: beyond this edf, its size starts to shape the fit
+_BUSY, _FULL = 0.5, 0.85  # edf per basis function
 _MOST_CELLS = 1024
 
 
@@ -32,7 +32,7 @@ def short_bases(
         block, dimension = blocks[smooth.label][-1], len(smooth.keys)
         if isinstance(block, PenalisedBlock):
             capacity = float(block.coefficients.stop - block.coefficients.start)
-            full = fit.edf[block.coefficients].sum() > _FULL * capacity and capacity > 8
+            full = capacity > 8 and _is_full(fit, block.coefficients)
         else:
             capacity = smooth.plan.basis.size / 3
             # At the limit, a window that would be narrower costs little unless it leaves a pattern.
@@ -44,6 +44,18 @@ def short_bases(
         if steps or full:
             short.append((smooth, max(steps, 1)))
     return short
+
+
+def _is_full(fit: Fit, at: slice) -> bool:
+    """Whether a basis, ordered from smooth to rough, is nearly all in use, or still finds signal at its rough end."""
+    share, solution = fit.edf[at].mean(), fit.solution
+    if not _BUSY < share < _FULL:
+        return bool(share >= _FULL)
+    rough = slice(at.stop - (at.stop - at.start) // 4, at.stop)
+    information = solution.moments.expected.diagonal()[rough]
+    scores = solution.coefficients[rough] * (information + solution.backfitter.joint.penalty[rough])
+    squares = scores**2 / (information * solution.likelihood_scale + 1e-300)
+    return bool(squares.mean() > 1 + 2.5 * np.sqrt(2 / len(squares)))
 
 
 def _grid(smooth: Smooth, sample: Sample) -> Grid:

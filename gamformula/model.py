@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gamformula.bases import Rows
+from gamformula.bases.threads import one_blas_thread
 from gamformula.dialects import resolve_dialect
 from gamformula.errors import ConvergenceWarning, DataWarning, GamError
 from gamformula.families import resolve_family
@@ -91,8 +92,9 @@ class Gam:
         if (groups := cluster_codes(cov_type, cov_kwds, self._data, training)) is not None and training is not None:
             rows = Rows([], {**training.rows().columns, GROUPS: groups}, len(groups))
             problem, n_groups = replace(problem, rows=rows), int(groups.max()) + 1
-        fit = fit_problem(problem, settings)
-        conclusion = conclude(fit, problem.recipe, problem.dialect, cov_type, n_groups)
+        with one_blas_thread():
+            fit = fit_problem(problem, settings)
+            conclusion = conclude(fit, problem.recipe, problem.dialect, cov_type, n_groups)
         notes = [*self._reading.notes, *fit.design.notes, *fit.notes]
         notes += cautions(conclusion, self.endog_names)
         for note in notes:

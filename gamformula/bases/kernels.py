@@ -8,43 +8,68 @@ from numba import njit
 from numpy import uint64
 
 from gamformula.arrays import Array
+from gamformula.bases.lanes import add_four, four_plus
 
-_kernel = njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+_kernel = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 
 @_kernel
 def locate(breaks: Array, x: Array) -> Array:
-    """The number of breaks at or below each x: a bisection of all rows in step, which never branches."""
+    """The number of breaks at or below each x.
+
+    An even grid gives each row a lower bound. What is left is bisected for all rows in step, which never branches.
+    """
     found = np.zeros(len(x), np.uint32)
-    remaining = len(breaks) + 1
+    if len(breaks) == 0:
+        return found
+    n_cells, span = 8 * len(breaks), breaks[-1] - breaks[0]
+    rate = (n_cells - 1) / span if span > 1e-290 else 0.0
+    before, remaining = np.zeros(n_cells + 1, np.uint32), 1
+    for value in breaks:
+        cell = _cell(value, breaks[0], rate, n_cells) + np.uint32(1)
+        before[cell] += 1
+        remaining = max(remaining, before[cell] + 1)
+    for cell in range(n_cells):
+        before[cell + 1] += before[cell]
+    padded = np.full(len(breaks) + remaining, np.inf)
+    for index in range(len(breaks)):
+        padded[index] = breaks[index]
+    for i in range(len(x)):
+        found[i] = before[_cell(x[i], breaks[0], rate, n_cells)]
     while remaining > 1:
         half = remaining // 2
-        middles = breaks[half - 1 :]
         for i in range(len(x)):
-            found[i] += np.uint32(half) * np.uint32(x[i] >= middles[found[i]])
+            found[i] += np.uint32(half) * np.uint32(x[i] >= padded[uint64(found[i] + half - 1)])
         remaining -= half
     return found
+
+
+@njit(cache=True, inline="always")
+def _cell(value: float, origin: float, rate: float, n_cells: int) -> np.uint32:
+    return np.uint32(min(max((value - origin) * rate, 0.0), n_cells - 1.0))
 
 
 @_kernel
 def evaluate_pieces(
     x: Array, intervals: Array, origins: Array, rates: Array, firsts: Array, polynomials: Array
 ) -> tuple[Array, Array]:
+    """`polynomials` is (intervals, power, function)."""
     width = polynomials.shape[1]
     starts, values = np.empty((1, len(x)), np.int32), np.empty((1, width, len(x)))
     for i in range(len(x)):
         at = intervals[i]
         position = (x[i] - origins[at]) * rates[at]
         starts[0, i] = firsts[at]
-        if width == 4:  # a fixed count lets the compiler unroll the usual, cubic case
-            for j in range(4):
-                upper = polynomials[at, j, 2] + position * polynomials[at, j, 3]
-                values[0, j, i] = polynomials[at, j, 0] + position * (polynomials[at, j, 1] + position * upper)
+        if width == 4:
+            four = (0.0, 0.0, 0.0, 0.0)
+            for power in range(3, -1, -1):
+                four = four_plus(polynomials, 16 * np.int64(at) + 4 * power, position, four)
+            values[0, 0, i], values[0, 1, i], values[0, 2, i], values[0, 3, i] = four
         else:
             for j in range(width):
                 value = 0.0
                 for power in range(width - 1, -1, -1):
-                    value = value * position + polynomials[at, j, power]
+                    value = value * position + polynomials[at, power, j]
                 values[0, j, i] = value
     return starts, values
 
@@ -54,24 +79,25 @@ def add_cross(
     gram: Array, top: int, left: int, weights: Array, starts_a: Array, a: Array, starts_b: Array, b: Array
 ) -> None:
     """Add A'WB to the block of `gram` at (top, left), for one run of each."""
-    stride, flat = uint64(gram.shape[1]), gram.ravel()[top * gram.shape[1] + left :]
-    if len(b) == 4:
+    stride = gram.shape[1]
+    if len(a) == len(b) == 4:
         for i in range(len(weights)):
-            corner = uint64(starts_a[i]) * stride + uint64(starts_b[i])
-            w = weights[i]
-            b0, b1, b2, b3 = w * b[0, i], w * b[1, i], w * b[2, i], w * b[3, i]
-            for j in range(len(a)):
-                at, value = corner + uint64(j) * stride, a[j, i]
-                flat[at] += value * b0
-                flat[at + uint64(1)] += value * b1
-                flat[at + uint64(2)] += value * b2
-                flat[at + uint64(3)] += value * b3
+            corner, w = (top + starts_a[i]) * stride + left + starts_b[i], weights[i]
+            four = (w * b[0, i], w * b[1, i], w * b[2, i], w * b[3, i])
+            for j in range(4):
+                add_four(gram, corner + j * stride, a[j, i], four)
+    elif len(b) == 4:
+        for j in range(len(a)):
+            for i in range(len(weights)):
+                corner = (top + starts_a[i] + j) * stride + left + starts_b[i]
+                add_four(gram, corner, weights[i] * a[j, i], (b[0, i], b[1, i], b[2, i], b[3, i]))
     else:
         for j in range(len(a)):
             for k in range(len(b)):
-                shift = uint64(j) * stride + uint64(k)
                 for i in range(len(weights)):
-                    flat[uint64(starts_a[i]) * stride + uint64(starts_b[i]) + shift] += weights[i] * a[j, i] * b[k, i]
+                    gram[uint64(top + starts_a[i] + j), uint64(left + starts_b[i] + k)] += (
+                        weights[i] * a[j, i] * b[k, i]
+                    )
 
 
 @_kernel
@@ -98,8 +124,11 @@ def add_form(
 def add_sums(sums: Array, vector: Array, starts: Array, values: Array) -> None:
     """Add B'v to `sums`, for one run."""
     for i in range(len(vector)):
-        for j in range(len(values)):
-            sums[uint64(starts[i]) + uint64(j)] += vector[i] * values[j, i]
+        if len(values) == 4:
+            add_four(sums, np.int64(starts[i]), vector[i], (values[0, i], values[1, i], values[2, i], values[3, i]))
+        else:
+            for j in range(len(values)):
+                sums[uint64(starts[i] + j)] += vector[i] * values[j, i]
 
 
 @_kernel

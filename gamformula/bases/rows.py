@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import reduce
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
@@ -14,22 +15,26 @@ from gamformula.bases.basis import Band, Basis, Columns, locate
 from gamformula.bases.marginal import Marginal
 from gamformula.bases.matrix import CompiledMatrix, LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
 from gamformula.bases.plain import Wide
+from gamformula.bases.threads import one_blas_thread
 
 T = TypeVar("T")
 
 COMPILE_FROM = 50_000  # rows; below this, loading Numba costs more than it saves
-_CHUNK_ROWS = 16_384
+_CHUNK_ROWS, _COMPILED_CHUNK_ROWS = 8192, 65_536
 _MOST_THREADS = 8
 _KEEP_UP_TO = 10_000_000  # evaluated numbers worth keeping for the next pass
+
+# While a Dask task works on one partition, the rows of the whole frame. Dask then supplies the threads.
+WHOLE_ROWS = ContextVar("whole_rows", default=0)
 
 
 def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_rows: int) -> Iterator[T]:
     """`map`, on several threads when the data are large enough to repay them."""
-    if n_rows < COMPILE_FROM:
+    if n_rows < COMPILE_FROM or WHOLE_ROWS.get():
         yield from map(function, items)
         return
     # A pool of its own for each pass: a shared one would not survive a fork.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         yield from pool.map(function, items)
 
 
@@ -105,13 +110,13 @@ class Rows:
 
     def __init__(self, bases: Sequence[Basis], columns: Columns, n_rows: int, reused: bool = False) -> None:
         self.columns, self.n_rows = columns, n_rows
-        compiled, count = n_rows >= COMPILE_FROM, 1
-        if n_rows > _CHUNK_ROWS // 2:
+        compiled, count = max(n_rows, WHOLE_ROWS.get()) >= COMPILE_FROM, 1
+        if n_rows > _CHUNK_ROWS:
             # Each chunk returns a whole Gram matrix, so a wide model needs long chunks to amortise it.
             entries = sum(basis.size for basis in bases) * sum(
                 basis.size for basis in bases if not isinstance(basis, Wide)
             )
-            length = max(_CHUNK_ROWS, entries // 8) if compiled else _CHUNK_ROWS // 2
+            length = max(_COMPILED_CHUNK_ROWS, entries // 8) if compiled else _CHUNK_ROWS
             count = 2 * -(-n_rows // (2 * length))
         ends = [n_rows * index // count for index in range(count + 1)]
         self._chunks = [

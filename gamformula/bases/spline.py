@@ -58,7 +58,7 @@ class Spline:
         if compiled:
             from gamformula.bases import kernels
 
-            return Band(*kernels.evaluate_pieces(x, intervals, *self._table))
+            return Band(*kernels.evaluate_pieces(x, intervals, *self._table[:3], self._by_power))
         return self._band(x, intervals, 0)
 
     def at(self, x: Array, derivative: int = 0) -> Array:
@@ -109,6 +109,10 @@ class Spline:
         starts = np.arange(-1, len(widths) + 1, dtype=np.int32).clip(0, len(widths) - 1)
         origins = np.concatenate([breaks[:1], breaks])
         return _Table(origins, 1 / widths[starts], starts, np.concatenate([below, inside, above]))
+
+    @cached_property
+    def _by_power(self) -> Array:
+        return np.ascontiguousarray(self._table.polynomials.swapaxes(1, 2))
 
     def _pieces(self, lefts: Array, widths: Array) -> Array:
         """The Cox-de Boor recurrence, applied to polynomial coefficients on all intervals at once."""

@@ -8,6 +8,8 @@ from scipy.linalg import lapack
 from gamformula.arrays import Array
 from gamformula.bases import Arrow, Square
 
+_TRIANGULAR_FROM = 200  # coefficients, from where skipping the zeros repays filling in the other triangle
+
 
 class Inverse(NamedTuple):
     matrix: Square
@@ -18,7 +20,12 @@ def invert(gram: Square, penalty: Array) -> Inverse:
     """Invert G + diag(penalty). Raises LinAlgError unless that is positive definite."""
     if not isinstance(gram, Arrow):
         half, log_determinant = _inverse_root(gram.copy(), penalty)
-        return Inverse(half.T @ half, log_determinant)
+        if len(half) < _TRIANGULAR_FROM:
+            return Inverse(half.T @ half, log_determinant)
+        lower = lapack.dlauum(half, lower=True, overwrite_c=True)[0]
+        inverse = lower.T + lower
+        inverse.flat[:: len(half) + 1] /= 2
+        return Inverse(inverse, log_determinant)
     first, last = np.split(penalty, [len(gram.head)])
     if (pivots := gram.tail + last).min() <= 0:
         raise np.linalg.LinAlgError("not positive definite")

@@ -12,7 +12,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases.arrow import paired_traces
-from gamformula.engine.algebra import invert
+from gamformula.engine.algebra import Inverse, invert
 from gamformula.engine.moments import Moments
 
 
@@ -44,9 +44,9 @@ class Criterion:
     n_fixed: int  # the unpenalised coefficients that the likelihood integrates out
     scale_df: float | None  # how many rows inform the scale; None when it is known to be 1
 
-    def __call__(self, moments: Moments, penalty: Array, parts: Array) -> Score:
+    def __call__(self, moments: Moments, penalty: Array, parts: Array, inverse: Inverse | None = None) -> Score:
         """`penalty` is the diagonal of S, and the columns of `parts` the shares of it that may vary."""
-        fit = _Fit(moments, penalty, parts)
+        fit = _Fit(moments, penalty, parts, inverse or invert(moments.gram, penalty))
         return self._cross_validation(fit) if self.method == "GCV" else self._likelihood(fit)
 
     def leverage(self, moments: Moments, penalty: Array) -> Array:
@@ -96,9 +96,9 @@ class Criterion:
 class _Fit:
     """The penalised coefficients, and how they move with each log smoothing parameter."""
 
-    def __init__(self, moments: Moments, penalty: Array, parts: Array) -> None:
+    def __init__(self, moments: Moments, penalty: Array, parts: Array, inverse: Inverse) -> None:
         self.moments, self.penalty, self.parts = moments, penalty, parts
-        self.inverse = invert(moments.gram, penalty)
+        self.inverse = inverse
         self.coefficients = self.inverse.matrix @ moments.sums
         self.pulls = parts * self.coefficients[:, None]
         self.slopes = -(self.inverse.matrix @ self.pulls)

@@ -61,17 +61,19 @@ class JointBlock:
         """Minimise the criterion over the remaining parameters."""
         if self.score is None:
             self._scan(partial, criterion)
-        start, varying = self.log_sp[self.chosen], self._penalties[:, self.chosen]
-        held = self._penalties[:, ~self.chosen] @ np.exp(self.log_sp[~self.chosen])
+        start = self.log_sp[self.chosen]
 
         def score(log_sp: Array) -> Score:
-            parts = varying * np.exp(log_sp)
-            return criterion(partial, held + parts.sum(axis=1), parts)
+            self.log_sp[self.chosen] = log_sp
+            return criterion(partial, self.penalty, self.parts, self.inverse(partial.gram))
 
         lower = np.maximum(self._lower[self.chosen], start - self._trust)
         upper = np.minimum(self._upper[self.chosen], start + self._trust)
-        found, self.score, self.at_rest = minimise(score, start, lower, upper)
-        self.log_sp[self.chosen] = found
+        found = start
+        try:
+            found, self.score, self.at_rest = minimise(score, start, lower, upper)
+        finally:
+            self.log_sp[self.chosen] = found
         self._adjust_trust(found - start)
 
     def spreads(

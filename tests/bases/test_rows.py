@@ -13,6 +13,7 @@ from simulate import HEADLINE, additive
 
 import gamformula as gf
 from gamformula.bases import Constant, Indicator, Marginal, Nearest, Products, Rows, Spline, Tensor, Wide, rows
+from gamformula.bases.basis import locate
 
 
 @given(seed=st.integers(0, 1000), degree=st.integers(1, 5))
@@ -25,6 +26,14 @@ def test_splines_are_scipys_and_go_on_straight(seed, degree):
     expected = reference(inside) + reference(inside, 1) * (x - inside)[:, None]
     assert spline.evaluate({"x": x}, 40).dense(spline.size) == pytest.approx(expected, abs=1e-9)
     assert expected @ spline.line() == pytest.approx(x)
+
+
+@given(seed=st.integers(0, 1000), count=st.integers(0, 70), skew=st.floats(0, 12))
+def test_the_compiled_search_is_numpys(seed, count, skew):
+    rng = np.random.default_rng(seed)
+    breaks = np.unique(rng.lognormal(0, skew, count))
+    x = np.concatenate([breaks, np.nextafter(breaks, 0), rng.lognormal(0, skew, 50), [-1e300, 1e300]])
+    assert (locate(breaks, x, compiled=True) == breaks.searchsorted(x, "right")).all()
 
 
 def test_curvature_is_the_integral_of_the_squared_second_derivative():
