@@ -26,11 +26,11 @@ def locate(breaks: Array, x: Array) -> Array:
     rate = (n_cells - 1) / span if span > 1e-290 else 0.0
     before, remaining = np.zeros(n_cells + 1, np.uint32), 1
     for value in breaks:
-        cell = _cell(value, breaks[0], rate, n_cells) + np.uint32(1)
+        cell = np.int64(_cell(value, breaks[0], rate, n_cells)) + 1
         before[cell] += 1
         remaining = max(remaining, before[cell] + 1)
-    for cell in range(n_cells):
-        before[cell + 1] += before[cell]
+    for index in range(n_cells):
+        before[index + 1] += before[index]
     padded = np.full(len(breaks) + remaining, np.inf)
     for index in range(len(breaks)):
         padded[index] = breaks[index]

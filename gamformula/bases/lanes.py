@@ -1,4 +1,4 @@
-"""Four doubles in one instruction, for the kernels. A cubic spline has four non-zeros, too few for Numba to vectorise."""
+"""Four doubles in one instruction. A cubic spline has four non-zeros, too few for Numba to vectorise by itself."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from numba.extending import intrinsic
 
 _FOUR = ir.VectorType(ir.DoubleType(), 4)
 _FUSED = ("contract",)
+_intrinsic: Any = intrinsic  # its annotations keep the first argument, which callers do not pass
 
 
 def _vector(builder: Any, values: list[Any]) -> Any:
@@ -28,7 +29,7 @@ def _times_plus(builder: Any, vector: Any, scalar: Any, address: Any) -> Any:
     return builder.fadd(product, builder.load(address, align=8, typ=_FOUR), flags=_FUSED)
 
 
-@intrinsic
+@_intrinsic
 def add_four(_: Any, array: Any, at: Any, factor: Any, four: Any) -> Any:
     """array.flat[at : at + 4] += factor * four, for a contiguous array and a tuple."""
 
@@ -40,7 +41,7 @@ def add_four(_: Any, array: Any, at: Any, factor: Any, four: Any) -> Any:
     return types.void(array, at, factor, four), generate
 
 
-@intrinsic
+@_intrinsic
 def four_plus(_: Any, array: Any, at: Any, factor: Any, four: Any) -> Any:
     """The tuple array.flat[at : at + 4] + factor * four."""
 

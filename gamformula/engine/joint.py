@@ -11,12 +11,14 @@ from gamformula.engine.moments import Moments
 from gamformula.engine.newton import minimise
 from gamformula.engine.spectra import Spectrum
 
+_SHUT = 1e6
 _RANGE = 20.0  # of a log smoothing parameter, either side of where data and penalty balance
 
 
 class JointBlock:
     def __init__(self, design: Design, moments: Moments) -> None:
-        self._blocks, self._penalties = design.penalised, design.penalties
+        self._blocks, self._penalties = design.penalised, design.penalties.copy()
+        self._n_modes: dict[PenalisedBlock, int] = {}
         given = np.array([sp or np.nan for block in self._blocks for sp in block.spec.given], float)
         by_df = np.array([block.spec.df is not None for block in self._blocks for _ in block.spec.given], bool)
         self.chosen = np.isnan(given) & ~by_df
@@ -59,7 +61,7 @@ class JointBlock:
 
     def choose(self, partial: Moments, criterion: Criterion) -> None:
         """Minimise the criterion over the remaining parameters."""
-        if self.score is None:
+        if not self._n_modes and self.score is None:
             self._scan(partial, criterion)
         start = self.log_sp[self.chosen]
 
@@ -84,11 +86,11 @@ class JointBlock:
             (
                 block.coefficients,
                 Spectrum(block, moments.partial(block.coefficients, coefficients)).spread(
-                    criterion, self.log_sp[block.parameters.start], scale
+                    criterion, self.log_sp[block.parameters.start], self._n_modes[block], scale
                 ),
             )
             for block in self._blocks
-            if block.spec.scan and block.spec.penalties.shape[1] == 1
+            if block in self._n_modes and block.spec.penalties.shape[1] == 1
         ]
 
     def _start_as_mgcv(self, gram: Array) -> None:
@@ -127,7 +129,11 @@ class JointBlock:
             coefficients = self.inverse(partial.gram).matrix @ partial.sums
         for block in blocks:
             spectrum = Spectrum(block, partial.partial(block.coefficients, coefficients))
-            self.log_sp[block.parameters.start] = spectrum.best_log_sp(criterion)
+            self.log_sp[block.parameters.start], self._n_modes[block] = spectrum.best(criterion)
+            # A very smooth curve has nothing in the rough modes, where one smoothing parameter would still let noise in.
+            penalty = self._penalties[block.coefficients, block.parameters.start]
+            penalty[np.flatnonzero(penalty)[self._n_modes[block] :]] *= _SHUT
+            self._last_inverse = None, self.log_sp, None
 
 
 def _balancing_points(penalties: Array, information: Array) -> tuple[Array, Array]:

@@ -7,6 +7,9 @@ from gamformula.design import PenalisedBlock
 from gamformula.engine.criteria import Criterion
 from gamformula.engine.moments import Moments
 
+_FEWEST_MODES = 8
+_PRICE_OF_MORE = 1.0  # in log-likelihood, so that noise alone seldom adds modes
+
 
 class Spectrum:
     """The block's smoother for a partial residual: it keeps `values / (values + sp)` of each component."""
@@ -22,11 +25,14 @@ class Spectrum:
         self._values, self._sums = wiggly.diagonal() * scales**2, scales * (sums[free:] - cross.T @ fits[:, -1])
         modes = np.diag(scales)
         if np.vdot(wiggly, wiggly) > (1 + 1e-13) * (wiggly.diagonal() @ wiggly.diagonal()):  # weights mix the modes
-            self._values, vectors = np.linalg.eigh(wiggly * scales * scales[:, None])
+            values, vectors = np.linalg.eigh(wiggly * scales * scales[:, None])
+            self._values, vectors = values[::-1], vectors[:, ::-1]
             self._sums, modes = vectors.T @ self._sums, scales[:, None] * vectors
         self._to_coefficients = np.vstack([-fits[:, :-1] @ modes, modes])
         self._values = np.maximum(self._values, 0)
         self._total, self._floor = partial.total - sums[:free] @ fits[:, -1], partial.floor
+        cuts = [int(_FEWEST_MODES * 1.4**step) for step in range(16)] if block.spec.truncates else []
+        self._cuts = np.array([*(cut for cut in cuts if cut < len(scales)), len(scales)])
         self._free_df = free - (not block.centred)
 
     def log_sp_for(self, df: float, lower: float, upper: float) -> float:
@@ -39,32 +45,44 @@ class Spectrum:
             at = float(np.clip(at + np.clip(step, -1, 1), lower, upper))
         return at
 
-    def best_log_sp(self, criterion: Criterion) -> float:
-        """The best of a grid by REML. It has a second minimum, at a line, when the signal is all fine detail."""
-        grid, scores = self._profile(criterion)
-        return float(grid[scores.argmin()])
+    def best(self, criterion: Criterion) -> tuple[float, int]:
+        """The best log smoothing parameter and number of modes on a grid, by REML.
 
-    def spread(self, criterion: Criterion, log_sp: float, scale: float) -> Array:
-        """The mean square of the coefficients' change if the parameter were drawn from its posterior instead.
+        It has a second minimum, at a line, when the signal is all fine detail.
+        """
+        grid, scores = self._profile(criterion)
+        at, cut = np.unravel_index(scores.argmin(), scores.shape)
+        return float(grid[at]), int(self._cuts[cut])
+
+    def spread(self, criterion: Criterion, log_sp: float, n_modes: int, scale: float) -> Array:
+        """The mean square of the coefficients' change if both were drawn from their posterior instead.
 
         The prior is Jeffreys', which fades towards a straight line where the likelihood only levels off.
         """
         grid, scores = self._profile(criterion)
-        weights = np.exp(scores.min() - scores) * np.linalg.norm(self._kept(grid), axis=1)
-        changes = 1 / (self._values + np.exp(grid)[:, None]) - 1 / (self._values + np.exp(log_sp))
-        changes *= np.sqrt(weights / (weights.sum() or 1))[:, None]
-        moves = self._to_coefficients @ np.hstack(
-            [(changes * self._sums).T, np.diag(np.sqrt(scale * self._values * (changes**2).sum(axis=0)))]
-        )
-        return moves @ moves.T
+        weights = np.exp(scores.min() - scores) * np.linalg.norm(self._kept(grid), axis=1)[:, None]
+        at, cut = np.nonzero(weights >= 1e-4 * weights.max())
+        places = np.arange(len(self._values))
+        changes = (places < self._cuts[cut, None]) / (self._values + np.exp(grid)[at, None])
+        changes -= (places < n_modes) / (self._values + np.exp(log_sp))
+        changes *= np.sqrt(weights[at, cut] / (weights.sum() or 1))[:, None]
+        moves = changes * self._sums
+        noise = self._values * (changes**2).sum(axis=0)
+        if n_modes > _FEWEST_MODES:  # a curve with that much detail may have a little more in the modes dropped
+            noise += (places >= n_modes) / (self._values + np.exp(log_sp))
+        squares = moves.T @ moves + np.diag(scale * noise)
+        return self._to_coefficients @ squares @ self._to_coefficients.T
 
     def _profile(self, criterion: Criterion) -> tuple[Array, Array]:
+        """Log smoothing parameters, and the criterion for each of them and each number of modes."""
         largest = self._values.max(initial=0) or 1.0
         least = self._values[self._values > 1e-18 * largest].min(initial=largest)
         grid = np.arange(np.log(largest) + 3, np.log(least) - 3, -0.5)
-        sp = np.exp(grid)[:, None]
-        deviance = np.maximum(self._total - (self._sums**2 / (self._values + sp)).sum(axis=1), 0) + self._floor
-        return grid, criterion.misfit(deviance) + np.log1p(self._values / sp).sum(axis=1) / 2
+        sp, last = np.exp(grid)[:, None], self._cuts - 1
+        explained = (self._sums**2 / (self._values + sp)).cumsum(axis=1)[:, last]
+        volume = np.log1p(self._values / sp).cumsum(axis=1)[:, last]
+        deviance = np.maximum(self._total - explained, 0) + self._floor
+        return grid, criterion.misfit(deviance) + volume / 2 + _PRICE_OF_MORE * (self._cuts > self._cuts[0])
 
     def _kept(self, log_sp: Array) -> Array:
         return self._values / (self._values + np.exp(log_sp)[:, None])

@@ -27,6 +27,7 @@ class Penalised:
     sp: tuple[float | None, ...] = ()  # given smoothing parameters; None, or no entry, is chosen from the data
     df: float | None = None  # sets the only smoothing parameter, through the trace
     scan: bool = False  # look along the whole range of the parameter before refining it
+    truncates: bool = False  # let that scan also drop the roughest coefficients
     natural: Array | None = None  # maps to mgcv's coefficients, on which its corrected AIC depends
 
     @classmethod

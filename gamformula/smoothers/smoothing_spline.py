@@ -1,5 +1,7 @@
 """`s(x)` and `s(x, df=)`: the cubic smoothing spline, on enough knots that their number does not matter."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gamformula.arrays import Array
@@ -34,7 +36,8 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
             return [Penalised.free(smooth if means is None else centre(line, constant, means))]
         # The line stands in for the two outermost B-splines, so that no rounding ever penalises it.
         penalty = basis.curvature()[1:-1, 1:-1] * span**3
-        return [roughness_block(np.eye(basis.size)[:, 1:-1], penalty, smooth, gram, means, df)]
+        block = roughness_block(np.eye(basis.size)[:, 1:-1], penalty, smooth, gram, means, df)
+        return [replace(block, truncates=df is None)]
 
     return Plan(
         "cubic spline",

@@ -46,7 +46,7 @@ def plan_product(request: Request, name: str, margins: Sequence[Margin], centred
             natural = complement(constraint).T @ modes
         order = np.argsort((diagonals / np.maximum(diagonals.max(axis=0), 1e-300)).sum(axis=1), kind="stable")
         return [
-            Penalised(transform @ modes[:, order], diagonals[order][:, penalised], sp, df, False, natural[:, order])
+            Penalised(transform @ modes[:, order], diagonals[order][:, penalised], sp, df, natural=natural[:, order])
         ]
 
     constants = [margin.constant for margin in margins]
