@@ -4,7 +4,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Square
-from gamformula.design import Design
+from gamformula.design import Design, PenalisedBlock
 from gamformula.engine.algebra import Inverse, invert
 from gamformula.engine.criteria import Criterion, Score
 from gamformula.engine.moments import Moments
@@ -130,7 +130,7 @@ class JointBlock:
         for block in blocks:
             spectrum = Spectrum(block, partial.partial(block.coefficients, coefficients))
             self.log_sp[block.parameters.start], self._n_modes[block] = spectrum.best(criterion)
-            # A very smooth curve has nothing in the rough modes, where one smoothing parameter would still let noise in.
+            # A very smooth curve has nothing in the rough modes, where the penalty would still let noise in.
             penalty = self._penalties[block.coefficients, block.parameters.start]
             penalty[np.flatnonzero(penalty)[self._n_modes[block] :]] *= _SHUT
             self._last_inverse = None, self.log_sp, None
