@@ -16,6 +16,7 @@ from gamformula.bases.marginal import Marginal
 from gamformula.bases.matrix import CompiledMatrix, LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
 from gamformula.bases.plain import Wide
 from gamformula.bases.threads import one_blas_thread
+from gamformula.progress import advance
 
 T = TypeVar("T")
 
@@ -152,4 +153,5 @@ class Rows:
 
 
 def add_items(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    advance()
     return [one + other for one, other in zip(first, second, strict=True)]
