@@ -7,11 +7,15 @@ from pathlib import Path
 from gamformula.errors import GamError
 
 
-def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
-    """A failure leaves any earlier file as it was."""
+def as_path(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise GamError(f"The path must be text or a Path, not {type(path).__name__}.")
-    target = Path(path).expanduser().resolve()  # so that a link keeps pointing at the file
+    return Path(path).expanduser()
+
+
+def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+    """A failure leaves any earlier file as it was."""
+    target = as_path(path).resolve()  # so that a link keeps pointing at the file
     draft = target.parent / f".gamformula-{os.urandom(8).hex()}.tmp"
     try:
         with open(draft, "xb") as stream:

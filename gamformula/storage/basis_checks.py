@@ -1,0 +1,76 @@
+"""Check decoded bases. The compiled kernels trust their sizes, and do not check an index."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Basis, Indicator, Level, Nearest, Products, Radial, Spline, Tensor, Wide
+from gamformula.frame import Kind
+from gamformula.storage.faults import expect, require
+
+MAX_FUNCTIONS = 100_000  # a wide random effect aside, whose size is that of its levels
+_MAX_DEGREE = 20
+_MAX_MONOMIALS = 1_000_000
+
+
+def check_bases(bases: Mapping[str, Basis], kinds: Mapping[str, Kind]) -> None:
+    for name, basis in bases.items():
+        expect(_is_sound(basis, kinds), f"the basis {name}")
+    *others, _ = bases.values()
+    expect(not any(isinstance(basis, Wide) for basis in others), "the order of the bases")
+    count = sum(basis.size for basis in bases.values() if not isinstance(basis, Wide))
+    require(count <= MAX_FUNCTIONS, f"it has more basis functions than the limit of {MAX_FUNCTIONS:,}")
+
+
+def is_finite(array: Array, *shape: int) -> bool:
+    """Whether it is finite floats of this shape."""
+    return array.shape == shape and array.dtype == float and bool(np.isfinite(array).all())
+
+
+def _is_sound(basis: Basis, kinds: Mapping[str, Kind]) -> bool:
+    match basis:
+        case Indicator():
+            return basis.size == len(kinds[basis.key].levels) > 0
+        case Level():
+            return 0 <= basis.code < len(kinds[basis.key].levels)
+        case Products():
+            columns = zip(basis.keys, basis.centres, basis.scales, strict=True)
+            return all(_is_scaled(centres, scales, kinds[key].width or 1) for key, centres, scales in columns)
+        case Spline():
+            return _are_numbers([basis.key], kinds) and _has_knots(basis)
+        case Radial():
+            return _has_points(basis, basis.knots, kinds) and _is_thin_plate(basis)
+        case Nearest():
+            return _has_points(basis, basis.points, kinds) and bool((np.diff(basis.points[:, 0]) >= 0).all())
+        case Tensor():
+            return bool(basis.margins) and all(_is_sound(margin, kinds) for margin in basis.margins)
+        case Wide():
+            return _is_sound(basis.basis, kinds)
+    return True
+
+
+def _are_numbers(keys: Sequence[str], kinds: Mapping[str, Kind]) -> bool:
+    return all(not kinds[key].is_factor and kinds[key].width is None for key in keys)
+
+
+def _is_scaled(centres: Array, scales: Array, count: int) -> bool:
+    return is_finite(centres, count) and is_finite(scales, count) and bool((scales > 0).all())
+
+
+def _has_knots(spline: Spline) -> bool:
+    if not (0 <= spline.degree <= _MAX_DEGREE and is_finite(spline.knots, len(spline.knots))):
+        return False
+    return len(spline.breaks) > 1 and bool((np.diff(spline.knots) >= 0).all() and np.diff(spline.breaks).all())
+
+
+def _has_points(basis: Radial | Nearest, points: Array, kinds: Mapping[str, Kind]) -> bool:
+    count = len(basis.keys)
+    is_placed = _are_numbers(basis.keys, kinds) and _is_scaled(basis.centres, basis.scales, count)
+    return is_placed and points.size > 0 and is_finite(points, len(points), count)
+
+
+def _is_thin_plate(radial: Radial) -> bool:
+    is_bounded = 0 <= radial.order <= _MAX_DEGREE and radial.order ** len(radial.keys) <= _MAX_MONOMIALS
+    is_combined = is_finite(radial.combinations, len(radial.knots), radial.combinations.shape[-1])
+    return is_bounded and is_combined and 0 < radial.power <= 2 * _MAX_DEGREE
