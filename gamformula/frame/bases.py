@@ -48,7 +48,7 @@ def bs(step: Step) -> Vector:
     dropped = 0 if step.options.get("intercept") else 1
     knots = step.learn(lambda: _knots(step.finite(values), degree, degree + 1 - dropped, step))
     outside = np.count_nonzero((values < knots[0]) | (values > knots[-1]))
-    if outside and not step.memory.is_fitting:
+    if outside and not (step.memory.is_fitting or step.memory.is_rereading):
         message = (
             f"{step.text} is extrapolated as a polynomial for {outside:,} rows outside {knots[0]:g} to {knots[-1]:g}."
         )

@@ -20,6 +20,7 @@ from gamformula.frame.screening import Screening, count_rows, locate, screen
 from gamformula.frame.step import Memory
 from gamformula.frame.tables import Table, read_table
 from gamformula.frame.variables import Factor, Numeric
+from gamformula.frame.vectors import Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,16 @@ class Frame:
     recipe: Recipe
 
 
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Everything that a formula reads, with missing values still in place."""
+
+    outcome: Vector
+    values: list[Variable]
+    offsets: list[Variable]
+    screening: Screening
+
+
 def read_frame(
     formula: Formula,
     data: Any,
@@ -54,39 +65,35 @@ def read_frame(
     context: Mapping[str, Any] | None = None,
     numeric: Collection[str] = (),
     open_levels: Collection[str] = (),
+    states: Mapping[str, Any] | None = None,
 ) -> Frame:
     """Evaluate and check everything that `formula` reads.
 
     `numeric` has the texts of the variables that must be numbers, and `open_levels` those of random-effect factors.
     As in R, transforms learn from every row where their own inputs are present. Rows of zero weight are left out
-    before anything else.
+    before anything else. `states` are those of calls that have already learned, from more rows than these.
     """
-    response = formula.response
-    if response is None:
-        raise FormulaError(f"The formula needs a response, as in y {formula}.")
-    if not isinstance(missing, str) or missing not in ("drop", "raise"):
-        raise GamError(f'missing must be "drop" or "raise", not {missing!r}.')
-    memory = Memory(is_fitting=True)
+    response = response_of(formula)
+    check_policy(missing)
+    memory = Memory(is_fitting=True, states=dict(states or {}))
     roles = Roles(formula, numeric, open_levels, memory.notes)
     predictors = [*roles.expressions.values(), *formula.offsets]
     whole = read_table(data, columns_of([response, *predictors], weights, offset))
     check_basis_sizes([response, *predictors], len(whole.index))
     given_weights = read_numbers(weights, "weights", whole)
-    weighted = _weighted_rows(given_weights, whole)
+    weighted = weighted_rows(given_weights, whole)
+    _require_rows(given_weights, weighted, whole)
     table = whole if weighted is None else whole.take(weighted)
     given_weights = _take(given_weights, weighted)
     given_offset = _take(read_numbers(offset, "offset", whole), weighted)
 
-    evaluator = Evaluator(table, _functions([response, *predictors], context), memory)
-    outcome = evaluator.evaluate(response.node)
-    values = [(each, roles.convert(key, evaluator.evaluate(each.node))) for key, each in roles.expressions.items()]
-    offsets = read_offsets(formula.offsets, evaluator) + given_offset
-    screening = screen([(response, outcome), *values, *given_weights, *offsets], table)
-    counts, used = _count_missing(screening, missing, memory.notes), screening.used
-    finished = {each.text: roles.finish(each.text, vector.take(used)) for each, vector in values}
+    evaluator = Evaluator(table, called_functions([response, *predictors], context), memory)
+    inputs = evaluate_inputs(formula, roles, evaluator, given_weights, given_offset)
+    counts, used = count_missing(inputs.screening, missing, memory.notes), inputs.screening.used
+    finished = {each.text: roles.finish(each.text, vector.take(used)) for each, vector in inputs.values}
     sources = roles.add_sources(table, used)
     finished |= {key: roles.finish(key, vector) for key, vector in sources.items()}
-    checked_response = roles.response(response.text, outcome.take(used))
+    checked_response = roles.response(response.text, inputs.outcome.take(used))
 
     recipe = Recipe(
         expressions=roles.expressions,
@@ -95,14 +102,14 @@ def read_frame(
         states=memory.states,
         offsets=formula.offsets,
         offset_argument=offset if offset is None or isinstance(offset, str) else True,
-        functions=_functions(predictors, context),
+        functions=called_functions(predictors, context),
     )
     index = table.index if used is None else table.index[used]
     return Frame(
         variables={key: variable for key, (variable, _) in finished.items()},
         response=checked_response,
         weights=total(given_weights, used),
-        offset=total(offsets, used),
+        offset=total(inputs.offsets, used),
         index=index,
         used=_within(weighted, used),
         n_rows=len(whole.index),
@@ -114,7 +121,30 @@ def read_frame(
     )
 
 
-def _functions(expressions: Iterable[Expression], context: Mapping[str, Any] | None) -> dict[str, Callable[..., Any]]:
+def response_of(formula: Formula) -> Expression:
+    if formula.response is None:
+        raise FormulaError(f"The formula needs a response, as in y {formula}.")
+    return formula.response
+
+
+def check_policy(missing: Any) -> None:
+    if not isinstance(missing, str) or missing not in ("drop", "raise"):
+        raise GamError(f'missing must be "drop" or "raise", not {missing!r}.')
+
+
+def evaluate_inputs(
+    formula: Formula, roles: Roles, evaluator: Evaluator, weights: list[Variable], offset: list[Variable]
+) -> Inputs:
+    response = response_of(formula)
+    outcome = evaluator.evaluate(response.node)
+    values = [(each, roles.convert(key, evaluator.evaluate(each.node))) for key, each in roles.expressions.items()]
+    offsets = read_offsets(formula.offsets, evaluator) + offset
+    return Inputs(outcome, values, offsets, screen([(response, outcome), *values, *weights, *offsets], evaluator.table))
+
+
+def called_functions(
+    expressions: Iterable[Expression], context: Mapping[str, Any] | None
+) -> dict[str, Callable[..., Any]]:
     called = {node.function for each in expressions for node in walk(each.node) if isinstance(node, ContextCall)}
     return {name: function for name, function in (context or {}).items() if name in called}
 
@@ -123,11 +153,9 @@ def _take(variables: list[Variable], rows: Array | None) -> list[Variable]:
     return [(expression, vector.take(rows)) for expression, vector in variables]
 
 
-def _weighted_rows(weights: list[Variable], table: Table) -> Array | None:
+def weighted_rows(weights: list[Variable], table: Table) -> Array | None:
     """Return a mask of the rows whose weight is not zero, or None for all."""
-    if not len(table.index):
-        raise DataError("The data have no rows.")
-    if not weights or weights[0][1].values.min() > 0:
+    if not weights or weights[0][1].values.min(initial=1) > 0:
         return None
     expression, vector = weights[0]
     if (vector.values < 0).any():
@@ -135,12 +163,17 @@ def _weighted_rows(weights: list[Variable], table: Table) -> Array | None:
             f"{expression.text} is negative in {locate(vector.values < 0, table)}. Weights must be 0 or more."
         )
     weighted = vector.values != 0
-    if not weighted.any():
-        raise DataError(f"No rows are left: {expression.text} is zero in every row.")
     return None if weighted.all() else weighted
 
 
-def _count_missing(screening: Screening, policy: str, notes: list[str]) -> dict[str, int]:
+def _require_rows(weights: list[Variable], weighted: Array | None, table: Table) -> None:
+    if not len(table.index):
+        raise DataError("The data have no rows.")
+    if weighted is not None and not weighted.any():
+        raise DataError(f"No rows are left: {weights[0][0].text} is zero in every row.")
+
+
+def count_missing(screening: Screening, policy: str, notes: list[str]) -> dict[str, int]:
     counts = screening.missing | screening.excluded
     detail = ", ".join(f"{name} in {count_rows(count)}" for name, count in counts.items())
     if counts and policy == "raise":

@@ -21,6 +21,7 @@ class Memory:
     is_fitting: bool
     states: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    is_rereading: bool = False  # the states are replayed on the rows that they were learned from
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,15 @@ def column_names(data: Any) -> list[str]:
     return [str(key) for key in _keys(data)]
 
 
+def is_dask(data: Any) -> bool:
+    """Whether this is a Dask DataFrame, without importing Dask."""
+    return type(data).__module__.startswith("dask") and type(data).__name__ == "DataFrame"
+
+
 def read_table(data: Any, names: Collection[str]) -> Table:
     """Read the columns `names`, and no others."""
+    if is_dask(data):
+        raise DataError("Only gam(), predict() and get_prediction() take a Dask frame. Call .compute() on it first.")
     keys = _find_keys(data, names)
     if isinstance(data, pd.DataFrame):
         return Table({name: read_vector(data[key], name) for name, key in keys.items()}, data.index, True)
@@ -58,7 +65,7 @@ def read_argument(values: Any, name: str, table: Table) -> Vector:
 
 
 def _keys(data: Any) -> list[Any]:
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data, pd.DataFrame) or is_dask(data):
         return data.columns.tolist()
     if isinstance(data, Mapping):
         return list(data)
