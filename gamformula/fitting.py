@@ -8,6 +8,7 @@ import numpy as np
 from gamformula.bases import Chunk, Source
 from gamformula.bases.arrow import diagonal_of_product
 from gamformula.design import Blueprint, Parametric, plan_smooths
+from gamformula.design.assembly import check_sizes_asked
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Passes, Settings, local_scoring
 from gamformula.engine.passes import OFFSET, WEIGHTS, Y
@@ -32,6 +33,9 @@ class Problem:
     recipe: Recipe
     rows: Source
 
+    def smoother(self, term: SmoothTerm) -> Smoother:
+        return self.smoothers.get(term.function) or SMOOTHERS[term.function]
+
     @property
     def names(self) -> list[str]:
         """Of the parametric coefficients."""
@@ -43,16 +47,17 @@ def fit_problem(problem: Problem, settings: Settings) -> Fit:
     sample = Sample(problem.rows, {key: kind.levels for key, kind in kinds.items() if kind.is_factor})
     parametric = Parametric(problem.codings, formula.intercept, sample)
     terms = [term for term in formula if isinstance(term, SmoothTerm)]
+    check_sizes_asked(terms)
     sample.sort([each.text for term in terms for each in term.variables if not kinds[each.text].is_factor])
     has_constant = formula.intercept or any(not coding.numerics for coding in problem.codings)
     data = Data(problem.rows, _typical_eta(family, problem.rows) if has_constant else 0.0)
-    growth, smoothers = dict.fromkeys(terms, 0), {**SMOOTHERS, **problem.smoothers}
+    growth = dict.fromkeys(terms, 0)
     while True:
         smooths = [
             smooth
             for term in terms
             for smooth in plan_smooths(
-                term, smoothers[term.function], sample, kinds, problem.dialect, len(terms), growth[term]
+                term, problem.smoother(term), sample, kinds, problem.dialect, len(terms), growth[term]
             )
         ]
         fit = _fit_once(Blueprint(formula, parametric, smooths), data, family, settings)
@@ -71,16 +76,15 @@ def _fit_once(blueprint: Blueprint, data: Data, family: Family, settings: Settin
     design = blueprint.assemble(opening.unit_gram, settings.select)
     try:
         solution = local_scoring(passes, design, passes.first_moments(opening, design, family), family, settings)
-        operator = solution.backfitter.operator(solution.moments)
+        operator, held = solution.backfitter.operators(solution.moments)
     except np.linalg.LinAlgError:
         labels = ", ".join(term.label for term in design.terms)
         raise GamError(
             f"The data cannot tell these terms apart: {labels}. Remove a term, or make the terms smoother."
         ) from None
-    fitted = Data(passes.fitted(design, solution.coefficients), data.level)
-    return Fit(
-        design, solution, operator, diagonal_of_product(operator, solution.moments.expected), opening.unit_gram, fitted
-    )
+    moments, fitted = solution.moments, Data(passes.fitted(design, solution.coefficients), data.level)
+    step = held @ design.predictor.contract(moments.basis_sums) - solution.coefficients
+    return Fit(design, solution, operator, diagonal_of_product(held, moments.expected), step, opening.unit_gram, fitted)
 
 
 def _typical_eta(family: Family, rows: Source) -> float:

@@ -34,9 +34,9 @@ def short_bases(
             capacity = float(block.coefficients.stop - block.coefficients.start)
             full = capacity > 8 and _is_full(fit, block.coefficients)
         else:
-            capacity = smooth.plan.basis.size / 3
-            # At the limit, a window that would be narrower costs little unless it leaves a pattern.
-            full = narrowest[block] and (cells > 0 or block.spec.df is not None or not smooth.plan.at_limit)
+            capacity, full = smooth.plan.basis.size / 3, narrowest[block]
+        if smooth.plan.at_limit and block.spec.df is None:  # that costs little unless it leaves a pattern
+            full = full and cells > 0
         needed = cells / 2**dimension if block.spec.df is None else 0
         steps = min(int(np.ceil(np.log2(max(needed / capacity, 1)))), 4 // dimension)
         if dimension > 1 and growth[smooth.term] >= 2:  # larger surfaces are too dear to try on suspicion

@@ -5,19 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn
 
-import numpy as np
-
 from gamformula.bases import Rows
-from gamformula.bases.threads import one_blas_thread
 from gamformula.dialects import resolve_dialect
-from gamformula.errors import ConvergenceWarning, DataWarning, GamError
+from gamformula.errors import ConvergenceWarning, DataWarning, GamError, near_miss
+from gamformula.estimation import Estimation
 from gamformula.families import resolve_family
-from gamformula.fitting import fit_problem
 from gamformula.formula import Formula
-from gamformula.inference.cautions import cautions
-from gamformula.inference.conclusion import Conclusion, Fit, conclude
-from gamformula.inference.fitted import Fitted, FittedRows
-from gamformula.inference.record import Description
+from gamformula.formula.editing import edited
 from gamformula.inference.sandwich import GROUPS
 from gamformula.options import check_fit_options, cluster_codes
 from gamformula.reading import read_model
@@ -38,7 +32,8 @@ class Gam:
         dialect: str | None,
         context: Mapping[str, Any] | None,
     ) -> None:
-        self._dialect_name, self._data = dialect, data
+        self._arguments = {"data": data, "family": family, "weights": weights, "offset": offset, "missing": missing}
+        self._arguments |= {"dialect": dialect, "context": context}
         self._problem, self._reading = read_model(
             formula, data, resolve_family(family), weights, offset, missing, resolve_dialect(dialect), context
         )
@@ -86,60 +81,37 @@ class Gam:
         max_cycles : int
             The most cycles of backfitting and reweighting.
         """
-        problem = self._problem
+        options: dict[str, Any] = {"method": method, "select": select, "gamma": gamma, "max_cycles": max_cycles}
+        options |= {"cov_type": cov_type, "cov_kwds": cov_kwds}
+        problem, training, n_groups = self._problem, self._reading.training, 0
         settings = check_fit_options(method or problem.dialect.method, select, gamma, max_cycles, cov_type)
-        training, n_groups = self._reading.training, 0
-        if (groups := cluster_codes(cov_type, cov_kwds, self._data, training)) is not None and training is not None:
+        groups = cluster_codes(cov_type, cov_kwds, self._arguments["data"], training)
+        if groups is not None and training is not None:
             rows = Rows([], {**training.rows().columns, GROUPS: groups}, len(groups))
             problem, n_groups = replace(problem, rows=rows), int(groups.max()) + 1
-        with one_blas_thread():
-            fit = fit_problem(problem, settings)
-            conclusion = conclude(fit, problem.recipe, problem.dialect, cov_type, n_groups)
-        notes = [*self._reading.notes, *fit.design.notes, *fit.notes]
-        notes += cautions(conclusion, self.endog_names)
-        for note in notes:
-            warnings.warn(note, DataWarning, stacklevel=2)
-        if not fit.solution.converged:
-            notes.append(
-                f"The fit did not converge in {len(fit.solution.history)} cycles, so its numbers are not final. "
-                "Raise max_cycles, or simplify the model."
-            )
-            warnings.warn(notes[-1], ConvergenceWarning, stacklevel=2)
-        description = self._describe(fit, conclusion, select, cov_type, notes)
-        source = FittedRows(fit.data, conclusion, problem.dialect.nominal_df, training)
-        fitted = Fitted(conclusion.estimates, description, source)
-        return GamResults(fitted.without_rows() if training is None else fitted, self)
-
-    def _describe(self, fit: Fit, conclusion: Conclusion, select: bool, cov_type: str, notes: list[str]) -> Description:
-        reading, solution, smooths = self._reading, fit.solution, conclusion.evidence.smooths
-        return Description(
-            formula=str(self.formula),
-            response=reading.response,
-            event=reading.event,
-            intercept=self.formula.intercept,
-            dialect=self._dialect_name,
-            method=solution.method,
-            gamma=solution.criterion.gamma,
-            select=select,
-            cov_type=cov_type,
-            nobs=self._problem.rows.n_rows,
-            n_missing=reading.n_missing,
-            missing=reading.missing,
-            n_zero_weight=reading.n_zero_weight,
-            weighted=reading.weighted,
-            deviance=float(conclusion.misfit.deviance),
-            converged=solution.converged,
-            history=np.array(solution.history, float),
-            smoothness={label: smooth.smoothness for label, smooth in smooths.items()},
-            sp={label: smooth.sp for label, smooth in smooths.items()},
-            variances=conclusion.variances,
-            interactions=tuple(label for label, smooth in smooths.items() if smooth.overlapping),
-            notes=tuple(notes),
+        estimation = Estimation(
+            problem, self._reading, settings, self._arguments["dialect"], cov_type, n_groups, options
         )
+        fitted = estimation.run()
+        notes, converged = fitted.description.notes, fitted.description.converged
+        for note in notes:
+            warnings.warn(note, DataWarning if converged or note is not notes[-1] else ConvergenceWarning, stacklevel=2)
+        return GamResults(fitted, self, estimation)
+
+    def updated(self, formula: str | None, options: Mapping[str, Any], changes: Mapping[str, Any]) -> GamResults:
+        """The fit with this edit of the formula, `options` for `fit`, and `changes` to any argument."""
+        for name in changes.keys() - {*self._arguments, *options}:
+            raise GamError(f"update() has no argument {name!r}.{near_miss(name, [*self._arguments, *options])}")
+        arguments, options = (
+            {name: changes.get(name, value) for name, value in old.items()} for old in (self._arguments, options)
+        )
+        if arguments["data"] is None:
+            raise GamError("A pickled fit does not keep the data frame. Give it again, as data=.")
+        return Gam(edited(self.formula, formula), **arguments).fit(**options)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle keeps the variables of the fit, not the whole of the caller's data."""
-        return self.__dict__ | {"_data": None}
+        return self.__dict__ | {"_arguments": self._arguments | {"data": None}}
 
     def __getattr__(self, name: str) -> NoReturn:
         if not name.startswith("_") and hasattr(GamResults, name):

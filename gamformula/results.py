@@ -1,15 +1,17 @@
 """The results of a fit."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from gamformula.arrays import Array
 from gamformula.errors import GamError
+from gamformula.estimation import Estimation
 from gamformula.families import Family
+from gamformula.frame.tables import is_dask
 from gamformula.inference import prediction
 from gamformula.inference.coefficients import Coefficients
 from gamformula.inference.comparison import Goodness
@@ -17,9 +19,13 @@ from gamformula.inference.concurvity import concurvity
 from gamformula.inference.contrasts import Contrast, contrast
 from gamformula.inference.effects import Bands, Effects
 from gamformula.inference.fitted import Fitted, by_label
-from gamformula.inference.prediction import Points, Prediction
+from gamformula.inference.interactions import rank_interactions
+from gamformula.inference.prediction import Prediction
+from gamformula.refits.bootstrap import Bootstrap, bootstrap
+from gamformula.refits.dropping import drop_each
 
 if TYPE_CHECKING:
+    from gamformula.distributed import LazyPrediction
     from gamformula.report.check import Check
     from gamformula.report.document import Document
 
@@ -27,8 +33,8 @@ if TYPE_CHECKING:
 class GamResults:
     """A fitted model, from `gam(...).fit()`. It never changes."""
 
-    def __init__(self, fitted: Fitted, model: Any) -> None:
-        self._fitted, self._model = fitted, model
+    def __init__(self, fitted: Fitted, model: Any, estimation: Estimation | None = None) -> None:
+        self._fitted, self._model, self._estimation = fitted, model, estimation
         self._estimates, self._description = fitted.estimates, fitted.description
 
     def __repr__(self) -> str:
@@ -137,7 +143,7 @@ class GamResults:
     @property
     def edf(self) -> float:
         """The effective degrees of freedom of the whole model."""
-        return self.nobs - self.df_resid
+        return self.nobs - self.df_resid if self._estimates.is_linear else np.nan
 
     @property
     def scale(self) -> float:
@@ -229,11 +235,16 @@ class GamResults:
             For a model whose offset was given as an array.
         """
         prediction.check_type(type, ("response", "link", "terms"))
+        if is_dask(data):
+            from gamformula.distributed import lazy_predict
+
+            on_rows = partial(self._portable().predict, type=type, exclude=exclude, offset=offset)
+            return lazy_predict(on_rows, data, self._estimates.recipe, offset=offset)
         kept, excluded = prediction.without(self._estimates, exclude)
         points = self._fitted.points(data, kept, offset, offsets=type != "terms")
         if type == "terms":
             return prediction.term_contributions(self._estimates, kept, points)
-        eta = self._link(points, excluded, errors=False)[0]
+        eta = prediction.linear_predictor(self._estimates, points, excluded, errors=False)[0]
         return pd.Series(points.filled(self.family.link.inverse(eta) if type == "response" else eta), points.index)
 
     def get_prediction(
@@ -244,24 +255,28 @@ class GamResults:
         *,
         offset: Any = None,
         weights: Any = None,
-    ) -> Prediction:
+    ) -> "Prediction | LazyPrediction":
         """Predict with standard errors and intervals; call `summary_frame()` on the result.
 
         The arguments are those of `predict`. `weights` are the new observations' (for a binomial model, their
         trials), and bear only on the interval for an observation.
         """
         prediction.check_type(type, ("response", "link"))
+        if is_dask(data):
+            from gamformula.distributed import LazyPrediction
+
+            given = {"offset": offset, "weights": weights}
+            on_rows = partial(self._portable().get_prediction, type=type, exclude=exclude, **given)
+            return LazyPrediction(on_rows, data, self._estimates.recipe, **given)
         kept, excluded = prediction.without(self._estimates, exclude)
         points = self._fitted.points(data, kept, offset)
         weights = self._fitted.weights_for(data, points, weights)
-        eta, se = self._link(points, excluded, errors=True)
+        eta, se = prediction.linear_predictor(self._estimates, points, excluded, errors=True)
         return Prediction(self._estimates, points, eta, se, weights, type == "response")
 
-    def _link(self, points: Points, excluded: list, errors: bool) -> Array:
-        linear = prediction.remainder(self._estimates, excluded, errors)
-        values = prediction.evaluate(linear, points.columns, points.n_rows, errors)
-        values[0] += 0 if points.offset is None else points.offset
-        return values
+    def _portable(self) -> "GamResults":
+        """The fit without its rows or its model, to send to workers."""
+        return GamResults(self._fitted.without_rows(), None)
 
     # Effects
 
@@ -330,6 +345,37 @@ class GamResults:
     def _effects(self) -> Effects:
         return Effects(self._estimates, self._fitted.supports)
 
+    # Other models of the same data
+
+    def update(self, formula: str | None = None, **changes: Any) -> "GamResults":
+        """Refit with changes, as in R: `fit.update(". ~ . + s(z)")`, where a dot stands for what was there.
+
+        `changes` are any arguments of `gam` or `fit`, such as `data`, `family` or `method`.
+        """
+        if self._estimation is None:
+            raise GamError("update() needs the data, which a saved model does not keep. Call gam() again.")
+        return self._model.updated(formula, self._estimation.options, changes)
+
+    def drop1(self) -> pd.DataFrame:
+        """Refit without each term that no interaction contains: the df lost, the deviance and AIC, and a test."""
+        return drop_each(self._repeatable("drop1()"), self._fitted)
+
+    def rank_interactions(self) -> pd.DataFrame:
+        """The pairs of variables whose interaction the fit misses, worst first, each with the `term` to add.
+
+        The p-values allow for the shapes tried within a pair, not for the number of pairs.
+        """
+        return rank_interactions(self._fitted)
+
+    def bootstrap(self, n: int = 200, seed: Any = None) -> Bootstrap:
+        """Refit `n` times with random weights. The result has `effect`, `predict`, `params` and `conf_int`."""
+        return bootstrap(self._repeatable("bootstrap()"), self._fitted, n, seed)
+
+    def _repeatable(self, purpose: str) -> Estimation:
+        self._fitted.rows(purpose)
+        assert self._estimation is not None
+        return self._estimation
+
     # Reports. Each imports its libraries when first used, so that a script which only fits starts quickly.
 
     def summary(self, alpha: float = 0.05) -> "Document":
@@ -359,6 +405,12 @@ class GamResults:
         from gamformula.report.page import write_report
 
         write_report(self._fitted, path, alpha)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit, without its rows, to a file of JSON and arrays that `gamformula.load` reads."""
+        from gamformula.storage import save
+
+        save(self._fitted, path)
 
     # For users' own calculations
 

@@ -1,7 +1,8 @@
 """The bases of parametric terms: a constant, factor indicators and numeric columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from math import prod
 
 import numpy as np
 
@@ -57,27 +58,35 @@ class Wide:
 
 @dataclass(frozen=True, eq=False)
 class Products:
-    """Every product of one column from each numeric variable, shifted and scaled."""
+    """Every product of one column, or none, from each numeric variable, but for the constant.
+
+    The columns are shifted and scaled first: a timestamp times x is otherwise all but a multiple of x.
+    """
 
     keys: tuple[str, ...]
-    centres: Array
-    scales: Array
+    centres: tuple[Array, ...]  # one per column of each variable
+    scales: tuple[Array, ...]
 
     @classmethod
     def unchanged(cls, key: str) -> "Products":
-        return cls((key,), np.zeros(1), np.ones(1))
+        return cls((key,), (np.zeros(1),), (np.ones(1),))
 
     @property
     def size(self) -> int:
-        return len(self.centres)
+        return prod(len(centres) + 1 for centres in self.centres) - 1
+
+    def plain_products(self) -> Array:
+        """The products of the columns as they were, in terms of the constant and then these functions."""
+        return reduce(
+            np.kron,
+            [np.vstack([centres, np.diag(scales)]) for centres, scales in zip(self.centres, self.scales, strict=True)],
+        )
 
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
-        return Band.full((products(self.keys, columns) - self.centres[:, None]) / self.scales[:, None])
-
-
-def products(keys: Sequence[str], columns: Columns) -> Array:
-    """As (products, rows)."""
-    result, *others = (np.atleast_2d(columns[key].T) for key in keys)
-    for other in others:
-        result = (result[:, None] * other).reshape(len(result) * len(other), -1)
-    return result
+        result = np.ones((1, n_rows))
+        for key, centres, scales in zip(self.keys, self.centres, self.scales, strict=True):
+            shifted = (np.atleast_2d(columns[key].T) - centres[:, None]) / scales[:, None]
+            if len(self.keys) == 1:
+                return Band.full(shifted)
+            result = np.concatenate([result[:, None], result[:, None] * shifted], axis=1).reshape(-1, n_rows)
+        return Band.full(result[1:])

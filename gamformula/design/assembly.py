@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from gamformula.design.overlap import columns_read, lower_order_functions
 from gamformula.design.parametric import Parametric, ParametricPart
 from gamformula.design.planning import Smooth
 from gamformula.errors import FormulaError, GamError
-from gamformula.formula import Formula
+from gamformula.formula import Formula, SmoothTerm
 from gamformula.smoothers import Block, Local, Penalised
+from gamformula.smoothers.options import as_tuple
 
 MOST_FUNCTIONS = 12_000
 _WIDE_FROM = 400  # levels
@@ -176,12 +178,21 @@ class Blueprint:
 
 
 def _widest_effect(smooths: Sequence[Smooth]) -> Smooth | None:
-    """The random effect to eliminate rather than factorise. Local smoothers' fixed point needs dense matrices."""
-    if any(smooth.local for smooth in smooths):
+    """The random effect to eliminate rather than factorise. Local, shaped and users' smoothers need dense matrices."""
+    if any(smooth.local or smooth.plan.constrained or not smooth.plan.linear for smooth in smooths):
         return None
     effects = [smooth for smooth in smooths if smooth.plan.diagonal and smooth.level is None]
     effects = [smooth for smooth in effects if smooth.basis.size >= _WIDE_FROM and smooth.term.option("sp") != 0]
     return max(effects, key=lambda smooth: (smooth.basis.size, smooth.label), default=None)
+
+
+def check_sizes_asked(terms: Sequence[SmoothTerm]) -> None:
+    """Refuse before building any basis, which for a large `k` takes seconds."""
+    sizes = [prod(k or 1 for k in as_tuple(term.option("k"))) for term in terms if term.function in ("s", "te", "ti")]
+    if sum(sizes) > MOST_FUNCTIONS and len(sizes) > 1:
+        raise GamError(
+            f"The terms' k= add up to {sum(sizes):,} functions, and the limit is {MOST_FUNCTIONS:,}. Lower k."
+        )
 
 
 def _check_size(bases: Mapping[str, Basis]) -> None:
@@ -197,6 +208,8 @@ def _check_size(bases: Mapping[str, Basis]) -> None:
 def _without_aliased(part: _Part, spec: Penalised, select: bool) -> Penalised:
     used = np.ones(len(spec.penalties), bool)
     used[part.candidates] = part.kept
+    if not used.all() and spec.conditions is not None:
+        raise FormulaError(f"{part.smooth.label} cannot have a shape while another term has its linear part.")
     if not used.all():
         part.pieces = [replace(piece, matrix=piece.matrix[:, used]) for piece in part.pieces]
         spec = replace(spec, transform=spec.transform[:, used], penalties=spec.penalties[used], natural=None)
@@ -242,6 +255,7 @@ def _term(
         smooth.plan.cyclic,
         smooth.centred,
         lower_keys,
+        smooth.plan.linear,
     )
 
 

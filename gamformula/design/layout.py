@@ -28,6 +28,7 @@ class Term:
     cyclic: tuple[str, ...] = ()
     centred: bool = True
     lower_keys: tuple[str, ...] = ()  # the variables of the lower-order terms that it leaves out
+    linear: bool = True  # False for a user's regressor or function
 
     @property
     def all_keys(self) -> tuple[str, ...]:
@@ -55,11 +56,11 @@ class LocalBlock:
     left_out: Array  # (functions, polynomials) that other terms fit
     overlap: Array  # (lower-order functions, functions)
 
-    def rule(self, width: float, site_weights: Array, gram: Array, draft: bool = False) -> Array:
+    def rule(self, width: float, site_weights: Array, gram: Array, anchor: float, draft: bool) -> Array:
         """The matrix that takes the block's weighted sums of a partial residual to its coefficients."""
         size = self.overlap.shape[1]
         own = gram[:size, :size]
-        rule = (self.spec.rule.draft if draft else self.spec.rule.matrix)(width, site_weights, own)
+        rule = (self.spec.rule.draft if draft else self.spec.rule.matrix)(width, site_weights, own, anchor)
         if self.left_out.size:
             sums = self.left_out.T @ own
             rule -= self.left_out @ least_squares(sums @ self.left_out, sums @ rule)

@@ -67,7 +67,7 @@ def _is_below(other: Smooth, smooth: Smooth) -> bool:
     same_by = (other.term.by, other.level) == (smooth.term.by, smooth.level)
     same_by |= smooth.term.by is None and other.level is not None
     smaller = len(other.keys) < len(smooth.keys) and columns_read(other.term) <= columns_read(smooth.term)
-    return same_by and smaller and not other.plan.random
+    return same_by and smaller and not other.plan.random and other.plan.linear
 
 
 def _smoothest(block: Block, count: int, dimension: int) -> Array:

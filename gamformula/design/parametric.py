@@ -8,7 +8,6 @@ from scipy import linalg
 
 from gamformula.arrays import Array
 from gamformula.bases import Basis, Chunk, Constant, Indicator, Piece, Predictor, Products, Span, Tensor
-from gamformula.bases.plain import products
 from gamformula.design.aliasing import gram_root, independent
 from gamformula.design.layout import Term
 from gamformula.frame import TermCoding
@@ -51,9 +50,12 @@ class Parametric:
             return [Piece(cells_name, matrix, 0, column)]
         name, numbers = f"~products {coding.term.label}", _standardised(coding.numerics, sample)
         self.bases[name] = Tensor.of(*cells, numbers)
-        by_cell = matrix.reshape(-1, numbers.size, matrix.shape[1])
-        scaled = (by_cell * numbers.scales[:, None]).reshape(matrix.shape)
-        return [Piece(name, scaled, 0, column), Piece(cells_name, numbers.centres @ by_cell, 0, column)]
+        change = numbers.plain_products()
+        by_cell = change @ matrix.reshape(-1, change.shape[1], matrix.shape[1])
+        return [
+            Piece(name, by_cell[:, 1:].reshape(-1, matrix.shape[1]), 0, column),
+            Piece(cells_name, by_cell[:, 0], 0, column),
+        ]
 
     def orthogonalised(self, gram: Array) -> ParametricPart:
         """`gram` is B'B for the model's bases, which begin with these."""
@@ -91,13 +93,19 @@ class Parametric:
 
 def _standardised(keys: tuple[str, ...], sample: Sample) -> Products:
     def add_up(chunk: Chunk) -> list[object]:
-        values = products(keys, chunk.columns)
-        return [Span.of(values.T), values.sum(axis=1)]
+        columns = [chunk.columns[key].reshape(chunk.n_rows, -1) for key in keys]
+        return [*map(Span.of, columns), *(values.sum(axis=0) for values in columns)]
 
-    span, sums = sample.rows.total(add_up)
+    totals = sample.rows.total(add_up)
+    spans, sums = totals[: len(keys)], totals[len(keys) :]
     # A constant column must come out as exactly zero, which subtracting a rounded mean does not give.
-    flat = span.low == span.high
-    return Products(keys, np.where(flat, span.low, sums / sample.n_rows), np.where(flat, 1, span.high - span.low))
+    centres = (
+        np.where(span.low == span.high, span.low, total / sample.n_rows)
+        for span, total in zip(spans, sums, strict=True)
+    )
+    return Products(
+        keys, tuple(centres), tuple(np.where(span.low == span.high, 1, span.high - span.low) for span in spans)
+    )
 
 
 def _aliasing_notes(names: list[str]) -> list[str]:

@@ -90,6 +90,8 @@ def _plan(request: Request, smoother: Smoother, label: str) -> Smooth:
     varying = tuple(key for key in keys if key not in constant)
     if request.option("bs") == "re" or not constant:
         plan = smoother.plan(request)
+        if plan.automatic and len(keys) == 1 and (count := sample[keys[0]].n_distinct) < 4:
+            request.notes.append(f"{label} can use at most {count - 1} df: {keys[0]} has only {count} distinct values.")
     elif not varying:
         plan = Plan("constant", Constant(), lambda gram, means: [], np.ones(1))
         request.notes.append(f"{label} is left out: {constant[0]} is constant.")

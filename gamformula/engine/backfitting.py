@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Square
 from gamformula.design import Design
+from gamformula.engine.constraints import Constraints
 from gamformula.engine.criteria import Criterion
 from gamformula.engine.joint import JointBlock
 from gamformula.engine.local import LocalSmoother
@@ -17,10 +19,11 @@ _MOST_ALTERNATIONS = 12  # between the smoothing parameters and the local widths
 class Backfitter:
     """Holds the smoothness of every block from one cycle to the next."""
 
-    def __init__(self, design: Design, moments: Moments) -> None:
+    def __init__(self, design: Design, moments: Moments, anchor: float) -> None:
         self._design = design
         self.joint = JointBlock(design, moments)
-        self.local = [LocalSmoother(block, position) for position, block in enumerate(design.local)]
+        self.local = [LocalSmoother(block, position, anchor) for position, block in enumerate(design.local)]
+        self._constraints = Constraints(design.penalised, design.joint.stop)
         self._choices = 0
 
     @property
@@ -37,9 +40,9 @@ class Backfitter:
             self.joint.choose(partial, _sparing(criterion, self._local_df()))
             self._choices += 1
         inverse = self.joint.inverse(partial.gram).matrix
-        coefficients[joint] = inverse @ partial.sums
+        coefficients[joint] = self._constraints.solve(inverse, partial.sums)
         if not self.local:
-            return coefficients
+            return self._constraints.exactly(coefficients)
         joint_df = joint.stop - self.joint.penalty @ inverse.diagonal()
         for smoother in self.local:
             block = smoother.block.coefficients
@@ -49,13 +52,18 @@ class Backfitter:
                 smoother.choose(partial, _sparing(criterion, joint_df + self._local_df() - smoother.trace))
             coefficients[block] = smoother.rule(partial) @ partial.sums
         # Further cycles at this smoothness would only creep towards a point that one solve gives.
-        return self._fixed_point(moments, inverse, moments.sums)
+        return self._constraints.exactly(self._fixed_point(moments, self._constraints.holding(inverse), moments.sums))
 
-    def operator(self, moments: Moments) -> Array:
-        """The matrix R for which the fixed point is R X'Wz, under Fisher's weights."""
+    def operators(self, moments: Moments) -> tuple[Square, Square]:
+        """The matrix R for which the fixed point is R X'Wz, under Fisher's weights: without shapes, and with them."""
         joint = self._design.joint
         inverse = self.joint.inverse(moments.expected[joint, joint] if self.local else moments.expected).matrix
-        return self._fixed_point(moments, inverse, np.eye(len(moments.sums))) if self.local else inverse
+
+        def operator(inverse: Square) -> Square:
+            return self._fixed_point(moments, inverse, np.eye(len(moments.sums))) if self.local else inverse
+
+        free, held = operator(inverse), self._constraints.holding(inverse)
+        return free, free if held is inverse else operator(held)
 
     def spreads(
         self, moments: Moments, coefficients: Array, criterion: Criterion, scale: float

@@ -10,6 +10,7 @@ from gamformula.engine.criteria import Criterion, Score
 from gamformula.engine.moments import Moments
 from gamformula.engine.newton import minimise
 from gamformula.engine.spectra import Spectrum
+from gamformula.progress import advance
 
 _SHUT = 1e6
 _RANGE = 20.0  # of a log smoothing parameter, either side of where data and penalty balance
@@ -66,6 +67,7 @@ class JointBlock:
         start = self.log_sp[self.chosen]
 
         def score(log_sp: Array) -> Score:
+            advance()
             self.log_sp[self.chosen] = log_sp
             return criterion(partial, self.penalty, self.parts, self.inverse(partial.gram))
 

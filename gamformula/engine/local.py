@@ -8,6 +8,7 @@ from gamformula.arrays import Array
 from gamformula.design import LocalBlock
 from gamformula.engine.criteria import Criterion
 from gamformula.engine.moments import Moments
+from gamformula.progress import advance
 
 _SCAN_STRIDE = 5  # candidates between the stops of a scan of the whole range
 _SPREAD_STRIDE = 4
@@ -17,7 +18,8 @@ _MOST_CHANGES = 8  # after which the width is frozen, since two near-equal choic
 
 
 class LocalSmoother:
-    def __init__(self, block: LocalBlock, position: int) -> None:
+    def __init__(self, block: LocalBlock, position: int, anchor: float) -> None:
+        self._anchor = anchor
         self.block, self._position, self._widths = block, position, block.spec.widths
         self._index = len(self._widths) // 3
         self.width = float(self._widths[self._index])
@@ -105,13 +107,15 @@ class LocalSmoother:
         if site_weights is not self._site_weights or len(self._rules) * partial.gram.size > 5e7:
             self._site_weights, self._rules = site_weights, {}
         if (width, draft) not in self._rules:
-            rule = self.block.rule(width, site_weights, partial.gram, draft)
+            advance()
+            anchor = self._anchor * site_weights.sum() / partial.total_weight  # in the units of a numeric `by`
+            rule = self.block.rule(width, site_weights, partial.gram, anchor, draft)
             self._rules[width, draft] = rule, float(np.vdot(rule, partial.gram))
         return self._rules[width, draft]
 
 
 def _information(deviance: float, trace: float, criterion: Criterion) -> float:
-    n, df = criterion.n_rows, criterion.gamma * trace
+    n, df = criterion.n_rows, criterion.gamma * max(trace, 0)
     if df >= n - 2:
         return np.inf
     if criterion.scale_df is None:

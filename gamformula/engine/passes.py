@@ -13,6 +13,7 @@ from gamformula.families import Family
 
 # The columns of a fit besides its variables. A row's linear predictor is there once a fit has been made.
 Y, WEIGHTS, TRIALS, OFFSET, ETA = "~y", "~weights", "~trials", "~offset", "~eta"
+_LEAST_WEIGHT = 1e-11  # of the mean at the start
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class Passes:
 
     def __init__(self, data: Data, layout: Predictor) -> None:
         self.level, self.rows = data.level, data.rows.using(list(layout.bases.values()), reused=True)
+        self._least_weight = 0.0
 
     def open(self, family: Family) -> Opening:
         level = self.level
@@ -61,7 +63,9 @@ class Passes:
             squares = np.einsum("i,i->", sums, sums / np.maximum(weights, np.finfo(float).tiny))
             return [unit, unit * weights[0] if uniform else matrix.gram(weights), matrix.sums(sums), squares]
 
-        return Opening(*self.rows.total(add_up))
+        opening = Opening(*self.rows.total(add_up))
+        self._least_weight = _LEAST_WEIGHT * opening.gram[0, 0] / self.rows.n_rows * family.can_separate
+        return opening
 
     def first_moments(self, opening: Opening, design: Design, family: Family) -> Moments:
         tallies, tally = [], design.site_tally()
@@ -78,13 +82,14 @@ class Passes:
         With `leverage` M, also the gradient of tr(M X'WX) in the coefficients, for Fisher's or Newton's W.
         """
         predictor, level, tally = design.predictor, self.level, design.site_tally()
-        coefficients = predictor.expand(at)
+        coefficients, least = predictor.expand(at), self._least_weight
         form = None if leverage is None else predictor.expand_both(leverage)
 
         def add_up(chunk: Chunk) -> list[Any]:
             matrix, y, prior = chunk.matrix(), chunk.columns[Y], chunk.columns[WEIGHTS]
             eta = matrix.times(coefficients) + baseline(chunk, level)
             deviance, score, weights = family.working(y, eta, prior)
+            weights += least  # under separation they vanish, and leave nothing to solve for
             observed: Array | float = 0.0
             drift: Array | float = 0.0
             if np.isfinite(deviance) and newton:

@@ -20,6 +20,8 @@ from gamformula.families import Family
 _NEAR = 0.1  # from here the weights are good enough to choose smoothness with
 _TOLERANCE, _PARAMETRIC_TOLERANCE = 1e-6, 1e-10
 _STALLED = 1e-5  # a change below this that has stopped shrinking is rounding, or a coefficient bound for infinity
+_UNRESOLVED = 3e-5  # a step this short that fails to lower the deviance is lost in the deviance's rounding
+_ANCHOR = 2e-3  # of one row's weight
 _MOST_HALVINGS = 30
 _ROWS_PER_COEFFICIENT = 400  # beyond which the weights' dependence on smoothness moves no edf by 0.01
 
@@ -61,6 +63,7 @@ def local_scoring(passes: Passes, design: Design, moments: Moments, family: Fami
         resting = change < tolerance or previous / 2 < change < (
             _STALLED if family.can_separate else min(_STALLED, 100 * tolerance)
         )
+        resting |= history[-1].halvings > 0 and change < _UNRESOLVED
         resting |= family.linear and not design.local  # one block, solved exactly
         converged = resting and choosing and not state.family_moved
         if not converged and history[-1].halvings == _MOST_HALVINGS and choosing:
@@ -76,8 +79,10 @@ class _Scoring:
     def __init__(self, passes: Passes, design: Design, moments: Moments, family: Family, settings: Settings) -> None:
         self._passes, self._design = passes, design
         self.moments, self.family, self.coefficients = moments, family, moments.at
-        self.backfitter = Backfitter(design, moments)
-        self._spread, self._deviance = moments.total + moments.floor, np.inf
+        # A window without events, as around an outlier, would otherwise send its fit to minus infinity.
+        anchor = _ANCHOR * min(moments.total_weight / passes.rows.n_rows, 1) * family.can_separate
+        self.backfitter = Backfitter(design, moments, anchor)
+        self._spread, self._deviance = moments.total + moments.floor + anchor, np.inf
         n_rows, method = passes.rows.n_rows, "REML" if family.extended and settings.method == "GCV" else settings.method
         n_fixed = int((~design.penalties.any(axis=1)).sum()) if method != "ML" else 0
         scale_df = None if family.known_scale else max(n_rows / settings.gamma - n_fixed, 1.0)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import bdtr, gammaln
 
 from gamformula.arrays import Array
 from gamformula.errors import DataError
 from gamformula.families.base import UNIT_INTERVAL
-from gamformula.families.distributions import CountDistribution, Distribution, ScipyDistribution
+from gamformula.families.distributions import CountDistribution, Distribution, SearchedCounts
 from gamformula.families.exponential import ExponentialFamily, QuasiFamily
 from gamformula.families.links import LARGEST_EXPONENT, LOGIT, Link
 from gamformula.families.response import Response, fraction_notes, indicator, is_boolean, refuse_rows
@@ -100,7 +100,8 @@ class Binomial(ExponentialFamily):
 
     def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
         trials = np.maximum(np.rint(weights), 1).astype(np.int64)
-        return CountDistribution(ScipyDistribution("binom", trials, mu), trials)
+        variance = trials * self.variance(mu)
+        return CountDistribution(SearchedCounts("binom", _cdf, variance, variance * (1 - 2 * mu), trials, mu), trials)
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ class QuasiBinomial(QuasiFamily, Binomial):
     link: Link = field(default=LOGIT, kw_only=True)
 
     name = "quasibinomial"
+
+
+def _cdf(successes: Array, trials: Array, mu: Array) -> Array:
+    return bdtr(np.minimum(successes, trials), trials, mu)
 
 
 def _negative_entropy(y: Array) -> Array:

@@ -1,9 +1,13 @@
 """The fitted distribution of each row's response, for quantile residuals, prediction intervals and simulation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from gamformula.arrays import Array
 
@@ -72,3 +76,38 @@ class CountDistribution(Distribution):
 
     def rvs(self, random_state: Seed = None) -> Array:
         return self._counts.rvs(random_state) / self._trials
+
+
+class SearchedCounts(ScipyDistribution):
+    """Counts whose quantiles are found by stepping from a close guess, which is many times faster than SciPy's way."""
+
+    def __init__(
+        self, name: str, cdf: Callable[..., Array], variance: Array, third_moment: Array, *shapes: Array
+    ) -> None:
+        self._name, self._cdf, self._shapes = name, cdf, shapes
+        self._mean, self._variance, self._third_moment = prod(shapes), variance, third_moment
+
+    @cached_property
+    def _frozen(self) -> Any:
+        from scipy import stats
+
+        return getattr(stats, self._name)(*self._shapes)
+
+    def ppf(self, q: Array | float) -> Array:
+        z = special.ndtri(q)
+        if not np.isfinite(z + self._variance).all() or np.max(self._mean, initial=0) > 1e9:
+            return super().ppf(q)
+        # Cornish and Fisher's expansion, less a half for continuity.
+        guess = self._mean + np.sqrt(self._variance) * z + self._third_moment / self._variance * (z * z - 1) / 6
+        level, guess, *shapes = np.broadcast_arrays(q, np.maximum(np.ceil(guess - 0.5), 0), *self._shapes)
+        counts, level, shapes = guess.flatten(), level.ravel(), [shape.ravel() for shape in shapes]
+        short = self._cdf(counts, *shapes) < level
+        rising, falling = np.flatnonzero(short), np.flatnonzero(~short & (counts > 0))
+        while len(rising):
+            counts[rising] += 1
+            rising = rising[self._cdf(counts[rising], *(shape[rising] for shape in shapes)) < level[rising]]
+        while len(falling):
+            falling = falling[self._cdf(counts[falling] - 1, *(shape[falling] for shape in shapes)) >= level[falling]]
+            counts[falling] -= 1
+            falling = falling[counts[falling] > 0]
+        return counts.reshape(guess.shape)

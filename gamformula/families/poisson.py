@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import pdtr
 
 from gamformula.arrays import Array
-from gamformula.families.distributions import CountDistribution, Distribution, ScipyDistribution
+from gamformula.families.distributions import CountDistribution, Distribution, SearchedCounts
 from gamformula.families.exponential import PowerVarianceFamily, QuasiFamily, refuse_negative
 from gamformula.families.links import LARGEST_EXPONENT, LOG, Link
 from gamformula.families.response import Response, fraction_notes
@@ -49,7 +50,7 @@ class Poisson(PowerVarianceFamily):
         return weighted_sum(saturated_poisson(y), weights)
 
     def distribution(self, mu: Array, weights: Array, scale: float) -> Distribution:
-        return CountDistribution(ScipyDistribution("poisson", mu))
+        return CountDistribution(SearchedCounts("poisson", pdtr, mu, mu, mu))
 
 
 @dataclass(frozen=True)

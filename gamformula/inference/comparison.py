@@ -37,7 +37,8 @@ class Goodness(NamedTuple):
         statistics, nobs, null = fitted.statistics, fitted.description.nobs, fitted.statistics.null_deviance
         aic, bic = (-2 * statistics.llf + price * statistics.df_model for price in (2, float(np.log(nobs))))
         explained = 1 - fitted.description.deviance / null if null > 0 else np.nan
-        return cls(nobs, nobs - fitted.estimates.df_resid, statistics.llf, aic, bic, explained, statistics.r_squared)
+        edf = nobs - fitted.estimates.df_resid if fitted.estimates.is_linear else np.nan
+        return cls(nobs, edf, statistics.llf, aic, bic, explained, statistics.r_squared)
 
 
 # The analysis of deviance

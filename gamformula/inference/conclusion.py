@@ -1,11 +1,12 @@
 """From the engine's solution to estimates and evidence."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Arrow, Square
+from gamformula.bases import Arrow, Basis, Square
 from gamformula.design import Design, LocalBlock, PenalisedBlock, Term
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Solution
@@ -29,9 +30,11 @@ class Fit:
     solution: Solution
     operator: Square
     edf: Array  # per coefficient
+    step: Array  # that local scoring would take next
     unit_gram: Square  # B'B on the local bases
     data: Data  # with the linear predictor
     notes: tuple[str, ...] = ()
+    learned: Mapping[str, Basis] = field(default_factory=dict)  # by label, what users' own smoothers have fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +61,16 @@ def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups
     if cov_type in ("HC0", "HC1", "cluster"):
         meat = robust_meat(design.predictor, rows, family, cov_type, n_groups, max(df_resid, 1e-6))
     evidence = _evidence(fit, smooths, scale, meat)
-    step = fit.operator @ design.predictor.contract(solution.moments.basis_sums) - solution.coefficients
-    separation = find_separation(design, family, recipe, rows, misfit, step, fit.unit_gram)
+    separation = find_separation(design, family, recipe, rows, misfit, fit.step, fit.unit_gram)
     estimates = Estimates(
         recipe=recipe,
         family=family,
-        bases=dict(design.predictor.bases),
+        bases={**design.predictor.bases, **fit.learned},
         pieces=design.predictor.pieces,
         terms=design.terms,
         extents=Extent.all_of(rows, recipe.kinds),
         coefficients=solution.coefficients + (0 if design.constant is None else fit.data.level * design.constant),
-        covariance=evidence.sampling
+        covariance=evidence.sampling * 1.0
         if cov_type == "sampling"
         else _with_selection(evidence.covariance, solution, scale),
         names=design.names,
@@ -78,6 +80,10 @@ def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups
         df_resid=df_resid,
         use_t=not family.known_scale and meat is None,
     )
+    for term in design.terms:
+        if not term.linear:  # its one function is the fit itself, whose variance nothing but a bootstrap can tell
+            estimates.coefficients[term.coefficients] = 1
+            estimates.covariance[term.coefficients, term.coefficients] = np.nan
     noise = solution.likelihood_scale if solution.method in ("REML", "ML") else scale
     variances = {term.label: noise / _precisions(term, fit) for term in design.terms if term.kind == "random"}
     return Conclusion(estimates, evidence, misfit, separation, noise, mgcv, variances)
@@ -94,7 +100,7 @@ def _with_selection(covariance: Square, solution: Solution, scale: float) -> Squ
 def _evidence(fit: Fit, smooths: dict[str, SmoothEvidence], scale: float, meat: Square | None) -> Evidence:
     solution, predictor = fit.solution, fit.design.predictor
     moments, joint, curvature = solution.moments, solution.backfitter.joint, None
-    if moments.drift is not None and fit.data.rows.n_rows < _ROWS_PER_DF * fit.edf.sum():
+    if moments.drift is not None and not fit.learned and fit.data.rows.n_rows < _ROWS_PER_DF * fit.edf.sum():
         curvature = Curvature(
             fit.data, fit.design, solution.family, solution.criterion, moments, solution.likelihood_scale
         )
@@ -133,7 +139,7 @@ def _smooth(term: Term, fit: Fit) -> SmoothEvidence:
     blocks, backfitter = fit.design.blocks[term.label], fit.solution.backfitter
     shape = fit.design.shapes.get(term.label)
     evidence = SmoothEvidence("", np.empty(0), None, shape, (), None, False, False, False)
-    if not blocks:
+    if not blocks or not term.linear:
         return evidence
     block = blocks[-1]
     pieces = [
@@ -149,7 +155,9 @@ def _smooth(term: Term, fit: Fit) -> SmoothEvidence:
         )
     assert isinstance(block, LocalBlock)
     smoother = backfitter.local[fit.design.local.index(block)]
-    functions = block.spec.flexible(max(_PROBES // len(term.keys), int(2 * smoother.trace ** (1 / len(term.keys)))))
+    functions = block.spec.flexible(
+        max(_PROBES // len(term.keys), int(2 * max(smoother.trace, 0) ** (1 / len(term.keys))))
+    )
     functions = np.vstack([functions, -block.overlap @ functions])
     return replace(
         evidence,

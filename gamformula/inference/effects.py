@@ -53,8 +53,8 @@ class Effects:
             axis = self._numeric_axis(term, list(values), variable)
             extent, x = self._estimates.extents[axis], values[axis]
             span = float(extent.high - extent.low) or 1.0
-            # A fit that jumps has no slope at a point, so take its slope across about one window.
-            step = span / (2 * max(edf[term.label], 1)) if self._jumps(term) else _STEP * span
+            # A fit that jumps has no slope at a point, so take its slope across a window each way.
+            step = span / max(abs(edf[term.label]) ** (1 / len(term.keys)), 2) if self._jumps(term) else _STEP * span
             low, high = (
                 np.minimum(np.maximum(x - step, extent.low), x - _STEP * span),
                 np.maximum(np.minimum(x + step, extent.high), x + _STEP * span),

@@ -86,6 +86,11 @@ class Estimates:
         """The variables that the terms read."""
         return tuple(dict.fromkeys(key for term in self.terms for key in term.all_keys))
 
+    @property
+    def is_linear(self) -> bool:
+        """False when a term is a user's regressor or function, whose degrees of freedom are unknown."""
+        return all(term.linear for term in self.terms)
+
     def linear(self, pieces: tuple[Piece, ...], covariance: bool = True) -> Linear:
         predictor = self.predictor.only(pieces)
         spread = predictor.expand_both(self.covariance) if covariance else None

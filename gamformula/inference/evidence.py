@@ -52,7 +52,7 @@ class Evidence:
     @cached_property
     def reference_df(self) -> Array:
         """Per coefficient, the diagonal of 2F - FF, which allows for smoothing bias."""
-        return 2 * self.edf - diagonal_of_product(self.influence, self.influence)
+        return 2 * self.influence.diagonal() - diagonal_of_product(self.influence, self.influence)
 
     @cached_property
     def sampling(self) -> Square:

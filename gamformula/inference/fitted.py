@@ -10,6 +10,7 @@ import pandas as pd
 
 from gamformula.arrays import Array
 from gamformula.bases import Rows
+from gamformula.bases.threads import one_blas_thread
 from gamformula.design import Term
 from gamformula.engine import Data
 from gamformula.engine.passes import ETA
@@ -68,12 +69,14 @@ class Fitted:
         return self.source
 
     @cached_property
+    @one_blas_thread()
     def statistics(self) -> Statistics:
         if isinstance(source := self.source, Findings):
             return source.statistics
         return Statistics.of(source.conclusion, source.data, self.description.intercept)
 
     @cached_property
+    @one_blas_thread()
     def smooth_table(self) -> pd.DataFrame:
         if isinstance(source := self.source, Findings):
             return source.smooth_table

@@ -1,5 +1,7 @@
 """The degrees of freedom in AIC, corrected for the choice of smoothness (Wood, Pya and Safken 2016)."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy import linalg
 
@@ -13,7 +15,7 @@ _PRIOR_PRECISION = 0.1  # of a log smoothing parameter, which bounds its varianc
 
 
 def model_df(estimates: Estimates, evidence: Evidence, n_rows: int) -> float:
-    df = n_rows - estimates.df_resid
+    df = n_rows - estimates.df_resid if estimates.is_linear else np.nan
     room = evidence.reference_df - evidence.edf
     if evidence.hessian is not None and estimates.scale > 0:
         df += min(_selection_df(estimates, evidence, evidence.hessian), room[: len(evidence.penalty)].sum())
@@ -28,7 +30,8 @@ def _selection_df(estimates: Estimates, evidence: Evidence, hessian: Array) -> f
     gram, inverse = evidence.gram[:size, :size], evidence.operator[:size, :size]
     slopes = inverse @ (evidence.parts * estimates.coefficients[:size, None])
     if evidence.curvature is not None:
-        hessian, slopes = evidence.curvature.around(evidence.penalty, evidence.parts)
+        with suppress(np.linalg.LinAlgError):  # Newton's weights leave no minimum, and the search's Hessian must do
+            hessian, slopes = evidence.curvature.around(evidence.penalty, evidence.parts)
     values, vectors = np.linalg.eigh(hessian)
     curved = values > _FLAT
     slopes = slopes @ vectors[:, curved]

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from gamformula.arrays import Array
-from gamformula.bases import Chunk, Columns
+from gamformula.bases import Chunk, Columns, Rows
 from gamformula.design import Term
 from gamformula.errors import ExtrapolationWarning, GamError
 from gamformula.frame import Factor, Numeric
@@ -87,11 +87,18 @@ def without(estimates: Estimates, exclude: str | Collection[str] | None) -> tupl
     return [term for term in estimates.terms if term not in excluded], excluded
 
 
-def remainder(estimates: Estimates, excluded: Sequence[Term], covariance: bool) -> Linear:
-    """The linear predictor less the centred contributions of some terms."""
-    if not excluded:
-        return estimates.whole
-    return estimates.linear((*estimates.pieces, *(-piece for term in excluded for piece in term.pieces)), covariance)
+def linear_predictor(estimates: Estimates, points: Points, excluded: Sequence[Term], errors: bool) -> Array:
+    """As `evaluate` gives it, with the offset, and less the centred contributions of some terms."""
+    linear = estimates.whole
+    if excluded:
+        removed = {column for term in excluded if term.kind != "parametric" for column in term.coefficients.tolist()}
+        kept = [piece for piece in estimates.pieces if piece.column not in removed or not piece.matrix.size]
+        # A parametric term is a view of the orthogonal coefficients that all of them share, so it is subtracted.
+        kept += [-piece for term in excluded if term.kind == "parametric" for piece in term.pieces]
+        linear = estimates.linear(tuple(kept), errors)
+    values = evaluate(linear, points.columns, points.n_rows, errors)
+    values[0] += 0 if points.offset is None else points.offset
+    return values
 
 
 def evaluate(linear: Linear, columns: Columns, n_rows: int, errors: bool) -> Array:
@@ -164,21 +171,32 @@ class Prediction:
 
         That is exact for a Gaussian model, and needs one quantile per end where a mixture would need a search.
         """
-        estimates, eta, family = self._estimates, self._eta, self._estimates.family
-        if not family.has_likelihood or not (self._on_response or family.link.name == "identity"):
-            return np.full((len(eta), 2), np.nan)
-        error = (self._se * family.link.slope(eta)) ** 2
-        noise = estimates.scale * family.variance(family.link.inverse(eta)) / self._weights
-        if family.linear:
-            return eta[:, None] + critical * np.sqrt(error + noise)[:, None] * [-1, 1]
-        share, ends = error / (error + noise), []
-        for side in (-1, 1):
-            shift = side * critical * np.sqrt(share) * self._se * (1 if family.link.increasing else -1)
-            distribution = family.distribution(
-                response_bound(estimates, eta, eta + shift), self._weights, estimates.scale
-            )
-            ends.append(distribution.ppf(special.ndtr(side * critical * np.sqrt(1 - share))))
-        return np.column_stack(ends)
+        estimates, family = self._estimates, self._estimates.family
+        if (
+            not family.has_likelihood
+            or np.isnan(self._se).any()
+            or not (self._on_response or family.link.name == "identity")
+        ):
+            return np.full((len(self._eta), 2), np.nan)
+
+        def interval(chunk: Chunk) -> Array:
+            eta, se, weights = chunk.columns.values()
+            error = (se * family.link.slope(eta)) ** 2
+            noise = estimates.scale * family.variance(family.link.inverse(eta)) / weights
+            if family.linear:
+                return eta + np.outer([-critical, critical], np.sqrt(error + noise))
+            share, ends = error / (error + noise), []
+            for side in (-critical, critical):
+                shift = side * np.sqrt(share) * se * (1 if family.link.increasing else -1)
+                distribution = family.distribution(
+                    response_bound(estimates, eta, eta + shift), weights, estimates.scale
+                )
+                ends.append(distribution.ppf(special.ndtr(side * np.sqrt(1 - share))))
+            return np.array(ends)
+
+        return (
+            Rows([], {"eta": self._eta, "se": self._se, "weights": self._weights}, len(self._eta)).collect(interval).T
+        )
 
 
 def response_bound(estimates: Estimates, eta: Array, end: Array) -> Array:

@@ -65,7 +65,7 @@ class Statistics:
         scale = family.loglik_scale(
             conclusion.misfit.deviance, rows.n_rows, weight, conclusion.likelihood_scale, conclusion.mgcv_conventions
         )
-        spent = (rows.n_rows - 1) / estimates.df_resid if estimates.df_resid > 1e-6 else np.nan
+        spent = (rows.n_rows - 1) / estimates.df_resid if estimates.df_resid > 1e-6 and estimates.is_linear else np.nan
         return cls(
             null_deviance(rows, family, mean, level),
             log_likelihood(rows, family, scale),

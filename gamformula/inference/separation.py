@@ -1,6 +1,6 @@
 """Outcomes that the model can predict without error, so that coefficients have no finite estimate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,9 @@ def find_separation(
 ) -> Separation:
     """`step` is the one that local scoring would take next: it stays large along a direction that never ends."""
     none, predictor = Separation(np.zeros(len(design.names), bool)), design.predictor
+    everything = Separation(~none.unbounded, frozenset(term.label for term in design.terms))
+    if misfit.response.low == misfit.response.high:  # a constant response leaves nothing to test
+        return everything
     if not family.can_separate:
         return none
     if (size := _squared_size(predictor, step, unit_gram)) > _STILL_MOVING**2:
@@ -42,7 +45,7 @@ def find_separation(
     smooths = [term.label for term in design.terms if term.kind == "smooth"]
     if smooths and family.mean_range == (0, 1) and misfit.n_proportions == misfit.n_misclassified == 0:
         note = f"Separation: {', '.join(smooths)} can classify every row without error, so there are no valid tests."
-        return Separation(~none.unbounded, frozenset(term.label for term in design.terms), (note,))
+        return replace(everything, notes=(note,))
     return none
 
 

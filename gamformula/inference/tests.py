@@ -54,8 +54,8 @@ class TermTests:
         smooth = self._evidence.smooths[term.label]
         edf = float(self._evidence.edf[term.coefficients].sum())
         edf = smooth.own_df if self._nominal_df and smooth.own_df is not None else edf
-        if not self._testable(term):
-            return [edf, *[np.nan] * 5]
+        if not self._testable(term) or not term.linear:
+            return [edf if term.linear else np.nan, *[np.nan] * 5]
         effect, bend = self._any_effect(term), Test()
         if smooth.shape is not None and self._nominal_df:
             bend = self._hastie_nonlinearity(term, edf)

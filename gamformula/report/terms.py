@@ -56,6 +56,11 @@ def smooth_notes(fitted: Fitted) -> list[str]:
     if fitted.smooth_table.empty:
         return []
     notes = ["Tests of smooths are approximate: 'any effect' is against zero, and 'nonlinear' against a straight line."]
+    if own := [term.label for term in fitted.estimates.terms if not term.linear]:
+        notes.append(
+            f"{' and '.join(own)} may not be linear, and so has no edf, test or band. Other terms' standard errors "
+            "take it as known; bootstrap() allows for it."
+        )
     return notes + interaction_notes(fitted)
 
 

@@ -1,5 +1,7 @@
 """The smoothers: each turns a term and its variables into a basis and blocks of coefficients."""
 
+from gamformula.bases import Band
+from gamformula.formula import Option, Signature
 from gamformula.smoothers.local.kernel import KERNEL
 from gamformula.smoothers.local.knn import NEAREST_NEIGHBOURS
 from gamformula.smoothers.local.loess import LOESS
@@ -17,4 +19,17 @@ SMOOTHERS = {
     "lo": LOESS,
 }
 
-__all__ = ["SMOOTHERS", "Block", "Local", "Penalised", "Plan", "Request", "Rule", "Sample", "Smoother"]
+__all__ = [
+    "SMOOTHERS",
+    "Band",
+    "Block",
+    "Local",
+    "Option",
+    "Penalised",
+    "Plan",
+    "Request",
+    "Rule",
+    "Sample",
+    "Signature",
+    "Smoother",
+]

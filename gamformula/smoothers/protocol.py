@@ -12,6 +12,7 @@ from gamformula.bases import Basis, Chunk
 from gamformula.dialects import Dialect
 from gamformula.errors import DataError, FormulaError
 from gamformula.formula import Signature, SmoothTerm
+from gamformula.smoothers.penalties import constrain
 from gamformula.smoothers.sample import Sample
 
 
@@ -28,11 +29,20 @@ class Penalised:
     df: float | None = None  # sets the only smoothing parameter, through the trace
     scan: bool = False  # look along the whole range of the parameter before refining it
     truncates: bool = False  # let that scan also drop the roughest coefficients
+    conditions: Array | None = None  # a matrix A, for which A @ coefficients must not be negative
     natural: Array | None = None  # maps to mgcv's coefficients, on which its corrected AIC depends
 
     @classmethod
     def free(cls, transform: Array) -> "Penalised":
         return cls(transform, np.zeros((transform.shape[1], 0)))
+
+    @classmethod
+    def centred(cls, penalty: Array, means: Array | None) -> "Penalised":
+        """The block of a whole basis under one penalty, given as its diagonal, and centred if there are `means`."""
+        penalties = np.asarray(penalty, float)[:, None]
+        transform, penalties = (np.eye(len(penalty)), penalties) if means is None else constrain(means, penalties)
+        order = np.argsort(penalties[:, 0], kind="stable")
+        return cls(transform[:, order], penalties[order])
 
     @property
     def given(self) -> list[float | None]:
@@ -51,10 +61,13 @@ class Penalised:
 class Rule(Protocol):
     """A local smoother, as the matrix that turns the weighted sums B'Wr of a residual into coefficients."""
 
-    def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:
-        """`site_weights` is the total weight of the rows at each of the block's sites, and `gram` is B'WB."""
+    def matrix(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
+        """`site_weights` is the total weight of the rows at each of the block's sites, and `gram` is B'WB.
 
-    def draft(self, width: float, site_weights: Array, gram: Array) -> Array:
+        Each window also gives the mean of all the rows the small weight `anchor`.
+        """
+
+    def draft(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
         """A cheaper matrix, close enough to compare widths by."""
 
     def describe(self, width: float) -> str:
@@ -69,7 +82,7 @@ class Local:
     find_sites: Callable[[Chunk], Array]  # of its rows
     n_sites: int
     widths: Array  # increasing candidates; a single one is fixed
-    polynomials: Array  # (functions, polynomials) that the rule passes unchanged, the constant first
+    polynomials: Array  # (functions, polynomials) that another term may already fit, the constant first
     flexible: Callable[[int], Array]  # about that many smooth functions per variable, for the overlap rule
     df: float | None = None  # sets the width, through the trace
     leaves_polynomials: bool = False  # to a block that is solved with the parametric terms
@@ -98,6 +111,8 @@ class Plan:
     overlaps: bool = True  # whether it leaves to lower-order terms what they can express
     random: bool = False  # a random effect: shrunk towards zero, not towards a smooth function
     diagonal: bool = False  # one non-zero per row, and the identity for its block's transform
+    linear: bool = True  # False for a user's regressor or function, which has no edf or covariance
+    constrained: bool = False  # its block has `conditions`
     automatic: bool = False  # the basis is ours to enlarge
     at_limit: bool = False  # ...but is as large as we allow, with distinct values to spare
     complete: bool = False  # ...but already holds every function that the data can tell apart
@@ -148,6 +163,13 @@ class Request:
         return float(df)
 
 
+def _numbers_only(term: SmoothTerm) -> list[bool]:
+    return [False] * len(term.variables)
+
+
+Curve = Callable[[Array], Array]  # from (rows, variables) to fitted values
+
+
 @dataclass(frozen=True)
 class Smoother:
     """A function of the formula language."""
@@ -155,4 +177,5 @@ class Smoother:
     signature: Signature
     plan: Callable[[Request], Plan]
     local: bool = False  # planned on each level of a factor `by` separately
-    takes_factors: Callable[[SmoothTerm], Sequence[bool]] = lambda term: [False] * len(term.variables)
+    takes_factors: Callable[[SmoothTerm], Sequence[bool]] = _numbers_only
+    learn: Callable[[Array, Array, Array], Curve] | None = None  # fits (points, y, weights) on the rows themselves

@@ -9,6 +9,7 @@ from gamformula.bases import Marginal, Spline
 from gamformula.smoothers.penalties import centre, natural_modes
 from gamformula.smoothers.protocol import Penalised, Plan, Request
 from gamformula.smoothers.sample import apart
+from gamformula.smoothers.shapes import shape_conditions
 
 MOST_KNOTS = 1000
 
@@ -21,23 +22,24 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
     count = min(automatic if df is None else max(40, int(6 * df)), MOST_KNOTS)
     if df is not None and df > MOST_KNOTS / 2:
         raise request.formula_error(f"df can be at most {MOST_KNOTS // 2}.")
-    if df is None and n_distinct < 4:
-        request.notes.append(
-            f"{request.term.label} can use at most {n_distinct - 1} df: {key} has {n_distinct} values."
-        )
     by_rank = request.dialect.rank_knots and df is not None and df < 25
     basis = Spline.between(key, _rank_breaks(sample[key]) if by_rank else sample.breaks(key, count))
     origin, span = basis.breaks[len(basis.breaks) // 2], np.ptp(basis.breaks)
     constant, line = np.ones(basis.size), basis.line(origin)[:, None] / span
 
+    shape = request.option("shape")
+
+    def shaped(block: Penalised) -> Penalised:
+        return replace(block, conditions=shape_conditions(shape, line[:, 0]) @ block.transform) if shape else block
+
     def blocks(gram: Array, means: Array | None) -> list[Penalised]:
         smooth = np.column_stack([constant, line])
         if df == 1 or len(basis.breaks) == 2:
-            return [Penalised.free(smooth if means is None else centre(line, constant, means))]
+            return [shaped(Penalised.free(smooth if means is None else centre(line, constant, means)))]
         # The line stands in for the two outermost B-splines, so that no rounding ever penalises it.
         penalty = basis.curvature()[1:-1, 1:-1] * span**3
         block = roughness_block(np.eye(basis.size)[:, 1:-1], penalty, smooth, gram, means, df)
-        return [replace(block, truncates=df is None)]
+        return [shaped(replace(block, truncates=df is None and shape is None))]
 
     return Plan(
         "cubic spline",
@@ -46,6 +48,7 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
         constant,
         line,
         automatic=df is None,
+        constrained=shape is not None,
         at_limit=count == MOST_KNOTS,
         complete=min(n_distinct, request.budget) <= count,
     )

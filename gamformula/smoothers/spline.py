@@ -9,9 +9,11 @@ from gamformula.smoothers.classical.product import plan_product
 from gamformula.smoothers.classical.random_effects import plan_factor_curves, plan_random_effect, split_variables
 from gamformula.smoothers.options import FLAG, NUMBER, POSITIVE, as_tuple, one_of, one_or_more
 from gamformula.smoothers.protocol import Plan, Request, Smoother
+from gamformula.smoothers.shapes import SHAPE
 from gamformula.smoothers.smoothing_spline import plan_smoothing_spline
 from gamformula.smoothers.surface import plan_surface
 
+_CLASSICAL = ("k", "bs", "m", "fx", "sp", "knots")  # options that ask for one of mgcv's bases
 _OPTIONS = {
     "df": POSITIVE,
     "k": SIZE,
@@ -21,6 +23,7 @@ _OPTIONS = {
     "sp": one_or_more(NUMBER),
     "knots": NUMBERS,
     "scale": FLAG,
+    "shape": SHAPE,
     "xt": one_of(*(name for name in MARGINS if name != "re")),
 }
 
@@ -30,11 +33,15 @@ def _plan(request: Request) -> Plan:
     bs = request.option("bs")
     if request.given("xt") and bs != "fs":
         raise request.formula_error('xt= names the basis of the curves of bs="fs", and has no other use here.')
+    if request.given("shape"):
+        if len(request.keys) > 1 or request.given(*_CLASSICAL):
+            raise request.formula_error("shape= takes one variable, and goes with df= and by= only.")
+        return plan_smoothing_spline(request, request.checked_df(1))
     if bs == "re":
         return plan_random_effect(request)
     if bs == "fs":
         return _plan_curves(request)
-    if request.given("k", "bs", "m", "fx", "sp", "knots") or (request.dialect.bare_basis and not request.given("df")):
+    if request.given(*_CLASSICAL) or (request.dialect.bare_basis and not request.given("df")):
         margin = _margin(request, request.keys, bs or request.dialect.bare_basis or "tp")
         return plan_product(request, margin.name, [margin])
     if len(request.keys) > 3:

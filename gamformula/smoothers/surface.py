@@ -13,6 +13,7 @@ from gamformula.smoothers.smoothing_spline import roughness_block
 from gamformula.smoothers.tabulation import tabulated
 
 MOST_KNOTS = 800
+_MOST_WORK = 5e9
 _MOST_CANDIDATES = 5000
 
 
@@ -22,7 +23,9 @@ def plan_surface(request: Request, df: float | None) -> Plan:
         raise request.formula_error(f"df can be at most {MOST_KNOTS // 2}.")
     budget = max(request.budget, 2 * len(keys) + 2)
     wanted = min(25 * len(keys) * 2**request.growth, budget) if df is None else max(100, int(6 * df))
-    count = min(wanted, MOST_KNOTS)
+    # Three variables have no stand-in made of B-splines, so each row costs the square of the number of knots.
+    most = MOST_KNOTS if len(keys) == 2 or df else int(np.clip(np.sqrt(_MOST_WORK / sample.n_rows), 150, MOST_KNOTS))
+    count = min(wanted, most)
     centres, scales = isotropic_scaling(request, keys)
     knots = (_filling_points(sample, keys, count) - centres) / scales
     # In three dimensions the second-order plate has cusps, so take Duchon's (1977) smoother r^3 with the same plane.
@@ -44,7 +47,7 @@ def plan_surface(request: Request, df: float | None) -> Plan:
         smooth[:, 0],
         smooth[:, 1:],
         automatic=df is None,
-        at_limit=count == MOST_KNOTS,
+        at_limit=count == most,
         complete=len(knots) < count or count == budget,
     )
 

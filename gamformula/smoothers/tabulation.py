@@ -7,6 +7,7 @@ from gamformula.bases import Basis, Radial, Spline, Tensor
 from gamformula.smoothers.sample import Sample
 
 _FROM_ROWS = 20_000
+_MOST_TABULATED = 150  # functions of one variable
 _MOST_BREAKS = 44  # per variable of a surface
 
 
@@ -15,7 +16,7 @@ def tabulated(radial: Radial, sample: Sample, fineness: float) -> tuple[Basis, A
 
     A surface on many rows is interpolated on a grid with `fineness` breaks per function along each axis.
     """
-    if len(radial.keys) == 1 and radial.power == 3:  # a natural cubic spline already
+    if len(radial.keys) == 1 and radial.power == 3 and radial.size <= _MOST_TABULATED:  # a natural cubic spline already
         counts = max(60, 6 * radial.size)
     elif len(radial.keys) == 2 and radial.order == 2 and sample.n_rows >= _FROM_ROWS:
         counts = min(round(fineness * radial.size**0.5), _MOST_BREAKS)

@@ -130,6 +130,7 @@ CASES = [
     Case("mgcv", "MASS/epil", 'y ~ trt + s(lbase, k=5) + s(subject, bs="re")', "poisson", ML, factors=("subject",)),
     Case("mgcv", QUAKES, "depth ~ te(long, lat, k=c(6, 7))", options=REML, stretch="lat"),
     Case("mgcv", QUAKES, 'depth ~ te(long, lat, bs=c("ps", "tp"), k=6)', options=REML),
+    Case("mgcv", "AER/NMES1988", "log(visits + 1) ~ s(age, income)", options=REML),
     Case("mgcv", QUAKES, "depth ~ te(long, lat, sp=c(0.1, 2))"),
     Case("mgcv", QUAKES, "stations ~ s(mag, k=6) + s(long, lat)", "nb", REML, stretch="long"),
     Case("mgcv", QUAKES, "stations ~ te(long, lat, mag, d=c(2, 1), k=c(12, 4))", "quasipoisson", REML),

@@ -10,11 +10,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from gamformula.arrays import Array
+from gamformula.bases import Basis, Nearest, Radial, Spline, Tensor
 from gamformula.design import Term
-from gamformula.inference.diagnostics import some_rows
 from gamformula.report.plots import style
 from gamformula.report.plots.limits import Heights, heights_of
-from gamformula.report.plots.view import MOST_DOTS, Trace, View
+from gamformula.report.plots.view import Trace, View
 
 _MOST_NAMED = 12  # groups; more get neither a legend nor bands
 _RUG_CELLS = 600
@@ -51,7 +51,7 @@ class SeriesPanel(ABC):
     def _name(self, cell: Mapping[str, int]) -> str:
         view, name = self.view, style.shortened(self.view.cell_name(cell))
         own = [term for term in view.terms if cell == {term.by: term.level}]
-        return f"{name} (edf {view.edf(own):.2f})" if own else name
+        return f"{name} (edf {view.edf(own):.2f})" if own and own[0].linear else name
 
     def _residuals(self, cell: Mapping[str, int]) -> tuple[Array, Array] | None:
         if self.view.partial_residuals is None:
@@ -137,16 +137,29 @@ def _split(trace: Trace, groups: Sequence[str]) -> list[Series]:
 
 
 def _along(view: View, term: Term) -> Array:
-    """Enough points for every wiggle, with more where the rows are, since an outlier can crowd them into a corner."""
+    """Enough points for every wiggle, with more among the knots, since an outlier can crowd those into a corner."""
     (key,) = view.numerics
     low, high = view.ends(term, key)
     count = 100 if view.factors else int(np.clip(10 * view.edf([term]), 200, 2000))
     points = np.linspace(low, high, count)
-    if view.fitted.has_rows:
-        values = view.columns[key]
-        dense = np.quantile(values[some_rows(len(values), MOST_DOTS)], np.linspace(0, 1, count // 2), method="nearest")
+    for basis in dict.fromkeys(view.fitted.estimates.bases[piece.basis] for piece in term.pieces):
+        if not len(knots := _knots(basis, key)):
+            continue
+        dense = np.quantile(knots, np.linspace(0, 1, count // 2))
         points = np.append(points, dense[(dense > low) & (dense < high)])
     return np.unique(points)
+
+
+def _knots(basis: Basis, key: str) -> Array:
+    """They follow the rows, and unlike the rows a saved model has them too."""
+    match basis:
+        case Tensor():
+            return np.concatenate([_knots(margin, key) for margin in basis.margins])
+        case Spline() if basis.key == key:
+            return basis.breaks
+        case Nearest(keys=(only,), points=points) | Radial(keys=(only,), knots=points) if only == key:
+            return basis.centres + basis.scales * points[:, 0]
+    return np.empty(0)
 
 
 def _one_per_cell(values: Array) -> Array:

@@ -140,7 +140,11 @@ class View:
 
     def title(self, terms: Sequence[Term]) -> str:
         name = terms[0].label if len(terms) == 1 else terms[0].source
-        return name if terms[0].kind == "parametric" else f"{name}, edf\N{NO-BREAK SPACE}{self.edf(terms):.2f}"
+        return (
+            name
+            if terms[0].kind == "parametric" or not terms[0].linear
+            else f"{name}, edf\N{NO-BREAK SPACE}{self.edf(terms):.2f}"
+        )
 
     @property
     def quantity(self) -> str:

@@ -5,7 +5,6 @@ from math import prod
 import numpy as np
 
 from gamformula.bases import Basis, Indicator, Products, Span, Tensor
-from gamformula.bases.plain import products
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.product import given_sp, penalty_scale
 from gamformula.smoothers.penalties import natural_modes, spectrum
@@ -22,7 +21,9 @@ def plan_random_effect(request: Request) -> Plan:
     slopes: list[Basis] = [Products.unchanged(key) for key in numbers]
     basis = Tensor.of(*indicators, *slopes)
     squares = (
-        request.sample.rows.total(lambda chunk: [Span.of(products(numbers, chunk.columns)[0] ** 2)]) if numbers else ()
+        request.sample.rows.total(lambda chunk: [Span.of(np.prod([chunk.columns[key] for key in numbers], axis=0) ** 2)])
+        if numbers
+        else ()
     )
     scale = float(squares[0].high) if squares else 1.0
     block = Penalised(np.ones(basis.size), np.full((basis.size, 1), scale or 1.0), given_sp(request, 1))

@@ -15,7 +15,7 @@ from gamformula.smoothers.surface import isotropic_scaling
 from gamformula.smoothers.tabulation import tabulated
 
 _MOST_KNOTS = 2000
-_MOST_POINTS = 10_000  # to draw them from, beyond which they come from a grid
+_MOST_POINTS = 16_000  # to draw them from, beyond which they come from a grid
 
 
 def thin_plate(asked: MarginRequest) -> Margin:
@@ -25,7 +25,7 @@ def thin_plate(asked: MarginRequest) -> Margin:
     size = asked.size(n_polynomials + (8, 27, 100)[min(dimension, 3) - 1], n_polynomials + 1, asked.knots is None)
     centres, scales = isotropic_scaling(asked.request, keys)
     if asked.knots is None:
-        points = _default_knots(sample, keys)
+        points = _default_knots(sample, keys, centres, scales)
     else:
         points, size = _given_knots(asked, size)
     if size < n_polynomials:
@@ -47,12 +47,14 @@ def shrinking_thin_plate(asked: MarginRequest) -> Margin:
     return thin_plate(asked).shrunk("thin plate, shrinking", np.array(0.1))
 
 
-def _default_knots(sample: Sample, keys: tuple[str, ...]) -> Array:
+def _default_knots(sample: Sample, keys: tuple[str, ...], centres: Array, scales: Array) -> Array:
     """The distinct points, or some of them."""
     if len(keys) == 1:
         return sample[keys[0]].at_ranks(r_subsample(sample[keys[0]].n_distinct, _MOST_KNOTS))[:, None]
     if sample.count_distinct(keys, _MOST_POINTS) <= _MOST_POINTS:
         points = sample.distinct_points(keys)
+        if len(points) > _MOST_KNOTS:  # mgcv draws from the centred points, sorted as text
+            points = points[np.argsort(["*".join(f"{x:.15g}" for x in row) for row in (points - centres) / scales])]
         return points[r_subsample(len(points), _MOST_KNOTS)]
     per_axis = round((4 * _MOST_POINTS) ** (1 / len(keys)))
     sites = sample.sites(keys, [between(sample.breaks(key, per_axis)) for key in keys])

@@ -47,7 +47,7 @@ class Layout:
 
     def flexible(self, count: int) -> Array:
         """The lines, then cosines in the mean of rank and position, slowest first: `count` in all per variable."""
-        axes = []
+        axes, lines = [], self.nodes / np.ptp(self.sites, axis=0)
         for nodes, sites in zip(self.nodes.T, self.sites.T, strict=True):
             order = np.argsort(sites)
             ranks = np.cumsum(self.counts[order]) - self.counts[order] / 2
@@ -55,12 +55,12 @@ class Layout:
             position = np.clip((nodes - sites.min()) / np.ptp(sites), 0, 1)
             axes.append(np.cos(np.outer(np.pi / 2 * (place + position), np.arange(count))))
         if len(axes) == 1:
-            return np.column_stack([self.nodes, axes[0][:, 2:]])
+            return np.column_stack([lines, axes[0][:, 2:]])
         first, second = axes
         pairs = sorted(
             ((i, j) for i in range(count) for j in range(count - i) if i + j > 1), key=lambda pair: np.hypot(*pair)
         )
-        return np.column_stack([self.nodes, *(first[:, i] * second[:, j] for i, j in pairs)])
+        return np.column_stack([lines, *(first[:, i] * second[:, j] for i, j in pairs)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +73,19 @@ class LocalFit:
     def block(self, widths: Array, df: float | None = None, leaves_polynomials: bool = False) -> Local:
         layout = self.layout
         sites, n_sites = layout.find_sites, len(layout.sites)
-        return Local(self, sites, n_sites, widths, self._polynomials, layout.flexible, df, leaves_polynomials)
+        polynomials = layout.polynomials(max(self.degree, 1))
+        return Local(self, sites, n_sites, widths, polynomials, layout.flexible, df, leaves_polynomials)
 
-    def matrix(self, width: float, site_weights: Array, gram: Array) -> Array:
-        layout, rule = self.layout, self._equivalent_kernel(self.window(self.layout, width), site_weights)
+    def matrix(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
+        layout, rule = self.layout, self._equivalent_kernel(self.window(self.layout, width), site_weights, anchor)
         if layout.spread is None or layout.gather is None:
             return rule
         return self._exact_on_polynomials(layout.spread @ rule @ layout.gather.T, gram)
 
-    def draft(self, width: float, site_weights: Array, gram: Array) -> Array:
+    def draft(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
         if self._coarse is None:
-            return self.matrix(width, site_weights, gram)
-        return self._exact_on_polynomials(self._coarse.matrix(width, gram.sum(axis=0), gram), gram)
+            return self.matrix(width, site_weights, gram, anchor)
+        return self._exact_on_polynomials(self._coarse.matrix(width, gram.sum(axis=0), gram, anchor), gram)
 
     @cached_property
     def _coarse(self) -> "LocalFit | None":
@@ -96,7 +97,7 @@ class LocalFit:
         sums = gram @ polynomials
         return rule + (polynomials - rule @ sums) @ least_squares(polynomials.T @ sums, polynomials.T)
 
-    def _equivalent_kernel(self, window: Array, weights: Array) -> Array:
+    def _equivalent_kernel(self, window: Array, weights: Array, anchor: float) -> Array:
         """The matrix that takes weighted sums at the sites to the fits at the targets."""
         features = self._features
         weighted = [window, *(window * feature for feature in features)]
@@ -105,6 +106,7 @@ class LocalFit:
             moments[:, i, 0] = moments[:, 0, i] = part @ weights
             for j in range(1, i + 1):
                 moments[:, i, j] = moments[:, j, i] = np.einsum("ts,ts,s->t", part, features[j - 1], weights)
+        moments[:, 0, 0] += anchor
         slopes = np.arange(1, len(weighted))
         moments[:, slopes, slopes] *= 1 + np.where(self.layout.to_data > 0, _RIDGE_ELSEWHERE, _RIDGE_AT_DATA)
         moments[:, slopes, slopes] += 1e-100 * moments[:, :1, 0]  # a window with one point has no slope
@@ -113,7 +115,7 @@ class LocalFit:
         for i in range(1, len(weighted)):
             weighted[i] *= factors[:, i]
             kernel += weighted[i]
-        return kernel
+        return kernel + factors[:, 0] * (anchor / weights.sum()) if anchor else kernel
 
     @cached_property
     def _features(self) -> list[Array]:

@@ -117,7 +117,9 @@ def _layout(
         return spline_layout(sample, keys, scales, breaks, 1500 if fixed else (300, 1000)[len(keys) - 1])
     needed = _sites_needed(request, width, spread)
     if needed <= MOST_SITES:
-        return site_layout(sample, keys, scales, max(int(needed), 1000 if fixed else 500), 2500 if fixed else 1000)
+        return site_layout(
+            sample, keys, scales, max(int(needed), 1000 if fixed else 500), 2500 if fixed else max(int(needed), 500)
+        )
     if sample.count_distinct(keys, MOST_SITES) <= MOST_SITES:
         return site_layout(sample, keys, scales, MOST_SITES, MOST_SITES)
     return None

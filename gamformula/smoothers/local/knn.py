@@ -19,7 +19,7 @@ def _plan(request: Request) -> Plan:
     n_rows, scales = sample.n_rows, unit_scales(request)
     if k is None:
         n_sites = 500 * 2 ** min(request.growth, 2)
-        exact_up_to = max(n_sites, 1000)
+        exact_up_to = n_sites
     elif k > n_rows:
         raise request.data_error(f"k={k:g} is more than the {n_rows} rows. Lower k.")
     else:

@@ -1,0 +1,97 @@
+"""Which pairs of variables an additive fit misses most."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gamformula.arrays import Array, least_squares
+from gamformula.bases import Marginal
+from gamformula.design.aliasing import gram_root, independent
+from gamformula.inference.fitted import Fitted
+
+_WAVES = 4  # per numeric variable
+_MOST_LEVELS = 12  # of a factor; the rarer ones are pooled
+_MOST_ROWS = 200_000
+
+
+def rank_interactions(fitted: Fitted) -> pd.DataFrame:
+    """Score tests of the residuals on products of each pair's slowest functions, beyond those functions alone."""
+    rows, estimates = fitted.rows("rank_interactions()"), fitted.estimates
+    training, kinds = rows.training, estimates.recipe.kinds
+    some = slice(None, None, 1 + training.n_rows // _MOST_ROWS)
+    _, scores, weights = estimates.family.working(
+        training.response.y[some], rows.eta[some], training.response.weights[some]
+    )
+    used = dict.fromkeys(key for term in estimates.terms if term.kind != "random" for key in term.all_keys)
+    keys = [key for key in estimates.recipe.expressions if _is_candidate(key, fitted, used)]
+    features = {key: _features(training.columns[key][some], kinds[key].is_factor) for key in keys}
+    joined = [
+        {name for key in term.all_keys for name in estimates.recipe.expressions[key].columns}
+        for term in estimates.terms
+    ]
+    found = []
+    for first, second in combinations(keys, 2):
+        columns = estimates.recipe.expressions[first].columns | estimates.recipe.expressions[second].columns
+        if not any(columns <= term for term in joined):
+            tests = _tests(
+                features[first], features[second], scores, weights, kinds[first].is_factor, kinds[second].is_factor
+            )
+            found.append([first, second, _term(first, second, fitted), *_best(tests, estimates.scale)])
+    frame = pd.DataFrame(found, columns=["first", "second", "term", "df", "statistic", "pvalue"])
+    return frame.sort_values(["pvalue", "statistic"], ascending=[True, False], ignore_index=True)
+
+
+def _is_candidate(key: str, fitted: Fitted, used: dict[str, None]) -> bool:
+    """A variable of the model, or the column under one of its matrices."""
+    recipe = fitted.estimates.recipe
+    under = any(recipe.kinds[other].width is not None and recipe.expressions[other].columns == {key} for other in used)
+    return recipe.kinds[key].width is None and (key in used or under)
+
+
+def _features(values: Array, is_factor: bool) -> Array:
+    """As (functions, rows), the constant first: cosines of the rank, or indicators of the commonest levels."""
+    if is_factor:
+        common = np.argsort(-np.bincount(values), kind="stable")[: min(values.max(), _MOST_LEVELS)]
+        return np.vstack([np.ones(len(values)), values == common[:, None]])
+    marginal = Marginal.of(values)
+    middles = (marginal.rows + np.append(0, marginal.rows[:-1])) / 2 / len(values)
+    waves = np.arange(min(_WAVES + 1, marginal.n_distinct))
+    return np.cos(np.pi * waves[:, None] * np.interp(values, marginal.values, middles))
+
+
+def _tests(first: Array, second: Array, scores: Array, weights: Array, *whole: bool) -> list[tuple[int, float]]:
+    """The df and the fall in deviance for the slowest product, the four slowest, and all of them."""
+    products = (first[:, None] * second).reshape(-1, len(scores))
+    gram, sums = (products * weights) @ products.T, products @ scores
+    orders = np.indices((len(first), len(second))).reshape(2, -1)
+    main, reach = orders.min(axis=0) == 0, np.where(np.array(whole)[:, None], 1, orders).max(axis=0)
+    root = gram_root(gram)
+
+    def explained(chosen: Array) -> Array:
+        at = np.flatnonzero(chosen)
+        rank = independent(root[:, at], 1e-5 * np.linalg.norm(root[:, at], axis=0)).sum()
+        return np.array([rank, sums[at] @ least_squares(gram[np.ix_(at, at)], sums[at])])
+
+    gains = [explained(main | (reach <= limit)) - explained(main) for limit in (1, 2, _WAVES)]
+    return list({int(df): max(float(fall), 0) for df, fall in gains if df > 0}.items())
+
+
+def _best(tests: list[tuple[int, float]], scale: float) -> tuple[float, float, float]:
+    if not tests:
+        return 0, np.nan, np.nan
+    pvalues = [special.chdtrc(df, fall / scale) for df, fall in tests]
+    df, fall = tests[len(tests) - 1 - int(np.argmin(pvalues[::-1]))]
+    return df, fall / scale, min(1.0, len(tests) * min(pvalues))
+
+
+def _term(first: str, second: str, fitted: Fitted) -> str:
+    recipe = fitted.estimates.recipe
+    numeric, factors = (
+        [str(recipe.expressions[key]) for key in (first, second) if recipe.kinds[key].is_factor == kind]
+        for kind in (False, True)
+    )
+    if len(factors) == 1:
+        return f"s({numeric[0]}, by=ordered({factors[0]}))"
+    return ":".join(factors) or f"s({', '.join(numeric)})"

@@ -1,0 +1,1 @@
+"""What takes fitting the model again: dropping terms, and the bootstrap."""

@@ -1,0 +1,109 @@
+"""The bootstrap, by random weights (Rubin 1981): it suits every family, and never loses a rare level."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gamformula.arrays import Array
+from gamformula.bases import Rows
+from gamformula.engine.passes import WEIGHTS
+from gamformula.errors import ConvergenceWarning, ExtrapolationWarning, GamError
+from gamformula.estimation import Estimation
+from gamformula.inference import prediction
+from gamformula.inference.coefficients import Coefficients
+from gamformula.inference.effects import Bands, Effects
+from gamformula.inference.estimates import Estimates
+from gamformula.inference.fitted import Fitted
+from gamformula.progress import showing_progress
+
+
+class Bootstrap:
+    """Refits of a model, from `bootstrap()`. Intervals are percentiles of the refits."""
+
+    def __init__(self, fitted: Fitted, refits: list[Estimates]) -> None:
+        self._fitted, self._refits = fitted, refits
+
+    def __len__(self) -> int:
+        return len(self._refits)
+
+    def __repr__(self) -> str:
+        return f"<Bootstrap: {len(self)} refits of {self._fitted.description.formula}>"
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """The parametric coefficients, one row per refit."""
+        return pd.DataFrame([Coefficients(refit).params() for refit in self._refits])
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Intervals for the parametric coefficients, in columns 0 and 1."""
+        self._fitted.estimates.critical_value(alpha)
+        return self.params.quantile([alpha / 2, 1 - alpha / 2]).T.set_axis([0, 1], axis=1)
+
+    def effect(self, label: str, at: Any = None, simultaneous: bool = False, *, alpha: float = 0.05) -> pd.DataFrame:
+        """As the fit's own `effect`, with the bootstrap's standard errors and band."""
+
+        def effect_of(estimates: Estimates) -> pd.DataFrame:
+            return Effects(estimates, self._fitted.supports).effect(label, at, Bands(alpha))
+
+        frame = effect_of(self._fitted.estimates)
+        draws = self._draws(lambda refit: effect_of(refit)["estimate"])
+        return frame.assign(**_bands(frame["estimate"].to_numpy(), draws, alpha, simultaneous))
+
+    def predict(
+        self, data: Any = None, type: str = "response", *, alpha: float = 0.05, offset: Any = None
+    ) -> pd.DataFrame:
+        """Predictions, as `estimate`, `se`, `lower` and `upper`."""
+        prediction.check_type(type, ("response", "link"))
+        estimates = self._fitted.estimates
+        estimates.critical_value(alpha)
+        points = self._fitted.points(data, estimates.terms, offset)
+
+        def predict(estimates: Estimates) -> Array:
+            eta = prediction.linear_predictor(estimates, points, (), errors=False)[0]
+            return estimates.family.link.inverse(eta) if type == "response" else eta
+
+        columns = {"estimate": (estimate := predict(estimates))} | _bands(estimate, self._draws(predict), alpha, False)
+        return pd.DataFrame({name: points.filled(values) for name, values in columns.items()}, points.index)
+
+    def _draws(self, compute: Callable[[Estimates], Any]) -> Array:
+        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):  # the fit itself has warned
+            return np.array([compute(refit) for refit in self._refits])
+
+
+def bootstrap(estimation: Estimation, fitted: Fitted, count: int, seed: Any) -> Bootstrap:
+    if not isinstance(count, Integral) or count < 2:
+        raise GamError(f"The number of refits must be a whole number, 2 or more, not {count!r}.")
+    rows, generator = estimation.problem.rows, np.random.default_rng(seed)
+    assert isinstance(rows, Rows)
+    if estimation.cov_type == "cluster":
+        raise GamError('The bootstrap takes rows to be independent, which cov_type="cluster" says they are not.')
+    # Random weights double the noise that the choice of smoothness sees, so let each df count twice.
+    estimation = replace(estimation, settings=replace(estimation.settings, gamma=2 * estimation.settings.gamma))
+    refits = []
+    with showing_progress("Bootstrapping"):
+        for _ in range(count):
+            weights = rows.columns[WEIGHTS] * generator.exponential(size=rows.n_rows)
+            refit = estimation.with_problem(rows=Rows([], {**rows.columns, WEIGHTS: weights}, rows.n_rows)).run()
+            refits += [refit.estimates] * refit.description.converged
+    if len(refits) < 2:
+        raise GamError(
+            "The refits did not converge, so there is no bootstrap. Raise max_cycles, or simplify the model."
+        )
+    if len(refits) < count:
+        message = f"{count - len(refits)} of the {count} refits did not converge, and are left out."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return Bootstrap(fitted, refits)
+
+
+def _bands(estimate: Array, draws: Array, alpha: float, simultaneous: bool) -> dict[str, Array]:
+    se = draws.std(axis=0, ddof=1)
+    lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
+    if simultaneous:
+        half = se * np.quantile((np.abs(draws - estimate) / np.where(se > 0, se, np.inf)).max(axis=1), 1 - alpha)
+        lower, upper = np.minimum(lower, estimate - half), np.maximum(upper, estimate + half)
+    return {"se": se, "lower": lower, "upper": upper}

@@ -1,0 +1,34 @@
+"""`shape=`: linear conditions on a spline's coefficients that give it a shape everywhere, also beyond the data."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.formula import Option
+from gamformula.smoothers.options import as_tuple
+
+_SLOPES, _BENDS = {"increasing": 1, "decreasing": -1}, {"convex": 1, "concave": -1}
+
+
+def _is_shape(value: object) -> bool:
+    names = as_tuple(value)
+    counts = [sum(name in kind for name in names) for kind in (_SLOPES, _BENDS)]
+    return max(counts) == 1 and sum(counts) == len(names)
+
+
+SHAPE = Option(
+    '"increasing", "decreasing", "convex", "concave", or a pair such as c("increasing", "concave")', _is_shape
+)
+
+
+def shape_conditions(shape: str | tuple[str, ...], line: Array) -> Array:
+    """The matrix A for which A @ coefficients >= 0 gives the shape; `line` is the coefficients of the variable itself.
+
+    A spline rises, or is convex, wherever its control polygon does (de Boor 2001, XI).
+    """
+    slope, bend = (sum(kind.get(name, 0) for name in as_tuple(shape)) for kind in (_SLOPES, _BENDS))
+    slopes = np.diff(np.eye(len(line)), axis=0) / np.diff(line)[:, None]
+    if not bend:
+        return slope * slopes
+    # With a bend, the slope has its sign everywhere if it does at the flatter end.
+    ends = [slope * slopes[0 if slope == bend else -1]] if slope else []
+    return np.vstack([*ends, bend * np.diff(slopes, axis=0)])
