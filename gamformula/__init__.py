@@ -12,9 +12,9 @@ from gamformula.errors import (
     GamWarning,
 )
 from gamformula.model import Gam, gam
+from gamformula.pipeline.vocabulary import parse
 from gamformula.results import GamResults
 from gamformula.storage import load
-from gamformula.vocabulary import parse
 
 __version__ = "0.1.0"
 

@@ -8,12 +8,12 @@ from typing import Any, NoReturn
 from gamformula.bases import Rows
 from gamformula.dialects import resolve_dialect
 from gamformula.errors import ConvergenceWarning, DataWarning, GamError, near_miss
-from gamformula.estimation import Estimation
 from gamformula.families import resolve_family
 from gamformula.formula import Formula
 from gamformula.formula.editing import edited
 from gamformula.inference.sandwich import GROUPS
-from gamformula.options import check_fit_options, cluster_codes
+from gamformula.pipeline.estimation import Estimation
+from gamformula.pipeline.options import check_fit_options, cluster_codes
 from gamformula.reading import read_model
 from gamformula.results import GamResults
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from gamformula.dialects import Dialect
 from gamformula.families import Family
-from gamformula.fitting import Problem
 from gamformula.formula import Formula
 from gamformula.frame import code_terms, column_names
 from gamformula.frame.tables import is_dask
-from gamformula.specification import Reading, Specification
-from gamformula.vocabulary import parse_with_smoothers, variable_roles
+from gamformula.pipeline.fitting import Problem
+from gamformula.pipeline.specification import Reading, Specification
+from gamformula.pipeline.vocabulary import parse_with_smoothers, variable_roles
 
 
 def read_model(

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from gamformula.errors import GamError
-from gamformula.estimation import Estimation
 from gamformula.families import Family
 from gamformula.frame.tables import is_dask
 from gamformula.inference import prediction
@@ -21,6 +20,7 @@ from gamformula.inference.effects import Bands, Effects
 from gamformula.inference.fitted import Fitted, by_label
 from gamformula.inference.interactions import rank_interactions
 from gamformula.inference.prediction import Prediction
+from gamformula.pipeline.estimation import Estimation
 from gamformula.refits.bootstrap import Bootstrap, bootstrap
 from gamformula.refits.dropping import drop_each
 

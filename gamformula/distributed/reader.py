@@ -22,7 +22,7 @@ from gamformula.frame.step import Memory
 from gamformula.frame.tables import Table, read_table
 from gamformula.frame.vectors import Vector
 from gamformula.inference.training import Training
-from gamformula.specification import Specification, own
+from gamformula.pipeline.specification import Specification, own
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from gamformula.frame import Factor
 from gamformula.frame.reader import called_functions, check_policy, count_missing
 from gamformula.frame.screening import Screening
 from gamformula.frame.tables import read_table
-from gamformula.specification import Dataset, Specification
+from gamformula.pipeline.specification import Dataset, Specification
 
 _QUANTILES = 4096  # of the response, which stand in for it when a family guesses its parameters
 

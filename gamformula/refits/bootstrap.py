@@ -13,12 +13,12 @@ from gamformula.arrays import Array
 from gamformula.bases import Rows
 from gamformula.engine.passes import WEIGHTS
 from gamformula.errors import ConvergenceWarning, ExtrapolationWarning, GamError
-from gamformula.estimation import Estimation
 from gamformula.inference import prediction
 from gamformula.inference.coefficients import Coefficients
 from gamformula.inference.effects import Bands, Effects
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.fitted import Fitted
+from gamformula.pipeline.estimation import Estimation
 from gamformula.progress import showing_progress
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gamformula.estimation import Estimation
 from gamformula.formula import Formula, ParametricTerm, SmoothTerm
 from gamformula.frame import code_terms
 from gamformula.inference.comparison import Goodness, analyse_deviance
 from gamformula.inference.fitted import Fitted
 from gamformula.inference.wald import Test, whole_rank
+from gamformula.pipeline.estimation import Estimation
 from gamformula.progress import showing_progress
 
 

@@ -9,10 +9,10 @@ import warnings
 import numpy as np
 import pygam
 from simulate import covariates, rms
-
-import gamformula as gf
 from studies.rival import mgcv_fits
 from studies.shapes import GRID, SHAPES
+
+import gamformula as gf
 
 SPELLINGS = {"increasing": ("mpi", "monotonic_inc"), "convex": ("cx", "convex"), "concave": ("cv", "concave")}
 CASES = [
@@ -40,4 +40,8 @@ def errors(curve, shape, runs):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gf.ExtrapolationWarning)
     for name, shape in CASES:
-        print(name, shape, *(f"{tool} {error:.3f}" for tool, error in errors(SHAPES[name], shape, int(sys.argv[1])).items()))
+        print(
+            name,
+            shape,
+            *(f"{tool} {error:.3f}" for tool, error in errors(SHAPES[name], shape, int(sys.argv[1])).items()),
+        )

@@ -21,7 +21,9 @@ def plan_random_effect(request: Request) -> Plan:
     slopes: list[Basis] = [Products.unchanged(key) for key in numbers]
     basis = Tensor.of(*indicators, *slopes)
     squares = (
-        request.sample.rows.total(lambda chunk: [Span.of(np.prod([chunk.columns[key] for key in numbers], axis=0) ** 2)])
+        request.sample.rows.total(
+            lambda chunk: [Span.of(np.prod([chunk.columns[key] for key in numbers], axis=0) ** 2)]
+        )
         if numbers
         else ()
     )

@@ -8,14 +8,14 @@ import numpy as np
 
 from gamformula.bases.threads import one_blas_thread
 from gamformula.engine import Settings
-from gamformula.fitting import Problem
 from gamformula.inference.cautions import cautions
 from gamformula.inference.conclusion import Conclusion, Fit, conclude
 from gamformula.inference.fitted import Fitted, FittedRows
 from gamformula.inference.record import Description
-from gamformula.learning import fit_with_learners
+from gamformula.pipeline.fitting import Problem
+from gamformula.pipeline.learning import fit_with_learners
+from gamformula.pipeline.specification import Reading
 from gamformula.progress import showing_progress
-from gamformula.reading import Reading
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ from gamformula.errors import GamError
 from gamformula.families import Family
 from gamformula.formula import Formula, SmoothTerm
 from gamformula.frame import Recipe, TermCoding
-from gamformula.growth import short_bases
 from gamformula.inference.conclusion import Fit
+from gamformula.pipeline.growth import short_bases
 from gamformula.smoothers import SMOOTHERS, Sample, Smoother
 
 

@@ -11,9 +11,9 @@ from gamformula.engine.passes import ETA, OFFSET, WEIGHTS, Y
 from gamformula.engine.scoring import Cycle
 from gamformula.errors import GamError
 from gamformula.families import Family
-from gamformula.fitting import Problem, fit_problem
 from gamformula.formula import SmoothTerm
 from gamformula.inference.conclusion import Fit
+from gamformula.pipeline.fitting import Problem, fit_problem
 from gamformula.smoothers.custom import Learned
 
 _TOLERANCE = 1e-4  # of the spread of the working response; such smoothers often jump, and never settle more finely
