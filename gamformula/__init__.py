@@ -11,10 +11,10 @@ from gamformula.errors import (
     GamError,
     GamWarning,
 )
+from gamformula.loading import load
 from gamformula.model import Gam, gam
 from gamformula.pipeline.vocabulary import parse
 from gamformula.results import GamResults
-from gamformula.storage import load
 
 __version__ = "0.1.0"
 

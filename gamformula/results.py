@@ -385,7 +385,15 @@ class GamResults:
         return summarise(self._fitted, alpha)
 
     def plot(self, terms: str | Collection[str] | None = None, **options: Any) -> Any:
-        """Draw each term, or those named, with its band; returns the matplotlib figure."""
+        """Draw each term, or those named, with its band; returns the matplotlib figure.
+
+        Parameters
+        ----------
+        terms : labels, optional
+        **options
+            `scale` ("link" or "response"), `residuals`, `rug`, `simultaneous`, `alpha`, `sharey`, `ax`, `ncols`,
+            `figsize`, and `pyplot` (False keeps the figure out of pyplot, as a server should).
+        """
         from gamformula.report.plots import plot_terms
 
         return plot_terms(self._fitted, terms, **options)

@@ -8,7 +8,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "gamformula"
-ROWS = re.findall(r"^\| (`[^|]+`) \|", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.MULTILINE)
+TABLE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("\n## ")[0]
+ROWS = re.findall(r"^\| (`[^|]+`) \|", TABLE, re.MULTILINE)
 PLACES = [name.removesuffix("/").removesuffix(".py") for row in ROWS for name in re.findall("`([^`]+)`", row)]
 
 

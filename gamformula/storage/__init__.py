@@ -1,5 +1,5 @@
 """Save a fit to a file of JSON and arrays, and load it again."""
 
-from gamformula.storage.saving import load, save
+from gamformula.storage.saving import read, save
 
-__all__ = ["load", "save"]
+__all__ = ["read", "save"]

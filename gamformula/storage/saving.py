@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from io import BytesIO
 from typing import Any, BinaryIO
 
@@ -12,22 +12,12 @@ from gamformula.arrays import Array
 from gamformula.errors import GamError
 from gamformula.files import as_path, write_whole
 from gamformula.inference.fitted import Fitted
-from gamformula.results import GamResults
 from gamformula.storage.archive import pack, unpack
 from gamformula.storage.consistency import check_model
 from gamformula.storage.decoding import Decoder
 from gamformula.storage.encoding import encode
 from gamformula.storage.faults import Unreadable, expect
 from gamformula.storage.recipe_checks import nodes_of
-
-
-@dataclass(frozen=True)
-class SavedModel:
-    """What is left of a model without its data: the names that statsmodels' tables look for."""
-
-    formula: str
-    endog_names: str
-    exog_names: list[str]
 
 
 def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
@@ -44,30 +34,11 @@ def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
     write_whole(path, content)
 
 
-def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> GamResults:
-    """Read a model written by `GamResults.save`. No code in the file is ever run.
-
-    Parameters
-    ----------
-    path : str or Path
-    context : dict, optional
-        The functions that the formula calls, as given to `gam`. Constants are in the file.
-
-    Returns
-    -------
-    Results that predict, summarise and plot as the original did. What needs the rows raises a `GamError`.
-
-    Raises
-    ------
-    GamError
-        If the file is cut short, damaged, not a model or of a newer format, or if a function is not given.
-    """
+def read(path: str | os.PathLike[str], context: Mapping[str, Any] | None) -> Fitted:
     if not isinstance(context, Mapping | None):
         raise GamError('context must be a dict from names to functions, such as {"hinge": hinge}.')
     with as_path(path).open("rb") as stream:
-        fitted = _read(stream, context or {}, f"Cannot load {os.fspath(path)}")
-    description = fitted.description
-    return GamResults(fitted, SavedModel(description.formula, description.response, list(fitted.estimates.names)))
+        return _read(stream, context or {}, f"Cannot load {os.fspath(path)}")
 
 
 def _without_response(fitted: Fitted) -> Fitted:
