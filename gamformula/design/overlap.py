@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Piece, Predictor
+from gamformula.bases import Piece, Predictor, Square
 from gamformula.design.parametric import ONE, Parametric
 from gamformula.design.planning import Smooth
 from gamformula.formula import ParametricTerm, SmoothTerm
@@ -21,7 +21,7 @@ def lower_order_functions(
     others: Sequence[tuple[Smooth, Sequence[Block]]],
     parametric: Parametric,
     layout: Predictor,
-    gram: Array,
+    gram: Square,
 ) -> tuple[list[Piece], tuple[str, ...]]:
     """An orthonormal basis, over the rows, of what `smooth` must leave to other terms, and the variables it reads."""
     if len(smooth.keys) < 2 or not smooth.plan.overlaps or smooth.plan.constant is None:
@@ -32,7 +32,9 @@ def lower_order_functions(
     groups: list[list[Piece]] = []
     keys: list[str] = []
     for other, blocks in others:
-        if _is_below(other, smooth) and other.level is not None and smooth.term.by is None and other.n_rows is None:
+        if not _is_below(other, smooth):
+            continue
+        if other.level is not None and smooth.term.by is None and other.n_rows is None:
             # Between them the levels' curves express any common one, unless an ordered factor's first has none.
             if other.level == 0 and blocks:
                 common = np.tile(
@@ -40,7 +42,7 @@ def lower_order_functions(
                 )
                 groups.append([Piece(other.basis_name, common)])
                 keys += other.all_keys
-        elif _is_below(other, smooth):
+        else:
             groups += [
                 [Piece(other.basis_name, _smoothest(block, count, len(other.keys)), other.row)] for block in blocks
             ]
@@ -52,6 +54,11 @@ def lower_order_functions(
     if not groups:
         return [], ()
     groups.append([Piece(smooth.basis_name, smooth.plan.constant[:, None], smooth.row)])
+    return _orthonormal(groups, layout, gram), tuple(keys)
+
+
+def _orthonormal(groups: Sequence[Sequence[Piece]], layout: Predictor, gram: Square) -> list[Piece]:
+    """An orthonormal basis for the groups side by side. The pieces of a group add up to its functions."""
     pieces, width = [], 0
     for group in groups:
         pieces += [piece.moved(width) for piece in group]
@@ -60,7 +67,7 @@ def lower_order_functions(
     scales = np.maximum(np.diag(products), np.finfo(float).tiny) ** -0.5
     values, vectors = np.linalg.eigh(products * scales * scales[:, None])
     kept = values > 1e-9
-    return [piece.times(scales[:, None] * vectors[:, kept] / np.sqrt(values[kept])) for piece in pieces], tuple(keys)
+    return [piece.times(scales[:, None] * vectors[:, kept] / np.sqrt(values[kept])) for piece in pieces]
 
 
 def _is_below(other: Smooth, smooth: Smooth) -> bool:

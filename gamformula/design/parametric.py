@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis, Chunk, Constant, Indicator, Piece, Predictor, Products, Span, Tensor
+from gamformula.bases import Basis, Chunk, Constant, Indicator, Piece, Predictor, Products, Span, Square, Tensor
 from gamformula.design.aliasing import gram_root, independent
 from gamformula.design.layout import Term
 from gamformula.frame import TermCoding
@@ -57,7 +57,7 @@ class Parametric:
             Piece(cells_name, by_cell[:, 0], 0, column),
         ]
 
-    def orthogonalised(self, gram: Array) -> ParametricPart:
+    def orthogonalised(self, gram: Square) -> ParametricPart:
         """`gram` is B'B for the model's bases, which begin with these."""
         pieces = [*self._intercept, *(piece for pieces in self.pieces for piece in pieces)]
         named = Predictor(self.bases, pieces, len(self.names))

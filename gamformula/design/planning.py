@@ -30,8 +30,13 @@ class Smooth:
     local: bool = False
 
     @property
+    def by(self) -> str | None:
+        """The key of the term's `by` variable."""
+        return None if self.term.by is None else self.term.by.text
+
+    @property
     def all_keys(self) -> tuple[str, ...]:
-        return self.keys if self.term.by is None else (*self.keys, self.term.by.text)
+        return self.keys if self.by is None else (*self.keys, self.by)
 
     @property
     def centred(self) -> bool:

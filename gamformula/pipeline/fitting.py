@@ -8,7 +8,7 @@ import numpy as np
 from gamformula.bases import Chunk, Source
 from gamformula.bases.arrow import diagonal_of_product
 from gamformula.design import Blueprint, Parametric, plan_smooths
-from gamformula.design.assembly import check_sizes_asked
+from gamformula.design.limits import check_sizes_asked
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Passes, Settings, local_scoring
 from gamformula.engine.passes import OFFSET, WEIGHTS, Y
