@@ -13,11 +13,11 @@ from gamformula.families import Family
 from gamformula.frame.tables import is_dask
 from gamformula.inference import prediction
 from gamformula.inference.coefficients import Coefficients
-from gamformula.inference.comparison import Goodness
 from gamformula.inference.concurvity import concurvity
 from gamformula.inference.contrasts import Contrast, contrast
 from gamformula.inference.effects import Bands, Effects
 from gamformula.inference.fitted import Fitted, by_label
+from gamformula.inference.goodness import Goodness
 from gamformula.inference.interactions import rank_interactions
 from gamformula.inference.prediction import Prediction
 from gamformula.pipeline.estimation import Estimation

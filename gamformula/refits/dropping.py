@@ -7,8 +7,9 @@ import pandas as pd
 
 from gamformula.formula import Formula, ParametricTerm, SmoothTerm
 from gamformula.frame import code_terms
-from gamformula.inference.comparison import Goodness, analyse_deviance
+from gamformula.inference.anova import analyse_deviance
 from gamformula.inference.fitted import Fitted
+from gamformula.inference.goodness import Goodness
 from gamformula.inference.wald import Test, whole_rank
 from gamformula.pipeline.estimation import Estimation
 from gamformula.progress import showing_progress

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
-from gamformula.inference.comparison import aic_obstacle, analyse_deviance, side_by_side
+from gamformula.inference.anova import analyse_deviance
+from gamformula.inference.comparability import aic_obstacle
+from gamformula.inference.comparison import side_by_side
 from gamformula.inference.fitted import Fitted
 from gamformula.report import terms
 from gamformula.report.document import FramedDocument

@@ -1,7 +1,7 @@
 """The summary of one fit."""
 
-from gamformula.inference.comparison import Goodness
 from gamformula.inference.fitted import Fitted
+from gamformula.inference.goodness import Goodness
 from gamformula.inference.record import Description
 from gamformula.report import terms
 from gamformula.report.document import Document

@@ -1,0 +1,96 @@
+"""The analysis of deviance of a sequence of nested fits."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gamformula.errors import GamError, near_miss
+from gamformula.families import Family
+from gamformula.inference.comparability import require_same_family, require_same_rows
+from gamformula.inference.fitted import Fitted
+from gamformula.inference.goodness import Goodness
+from gamformula.inference.nesting import nesting_direction
+from gamformula.inference.wald import Test, whole_rank
+
+_TESTS = {"F": "F", "Chisq": "Chisq", "chi2": "Chisq", "LRT": "Chisq"}
+_LEAST_DF = 0.5  # as the df goes to 0, any fall in deviance at all becomes "significant"
+
+
+class DevianceAnalysis(NamedTuple):
+    frame: pd.DataFrame
+    test: str
+    by_likelihood: bool  # the "deviances" are -2 log-likelihood
+    notes: list[str]
+
+
+def analyse_deviance(fits: Sequence[Fitted], test: str | None) -> DevianceAnalysis:
+    """Test each fit against the one before it, with the scale of the largest, as R does."""
+    for place, (first, second) in enumerate(pairwise(fits), 1):
+        require_same_rows(first, second, place)
+        require_same_family(first.estimates.family, second.estimates.family, place)
+    family = fits[0].estimates.family
+    by_likelihood = len(family.parameters) > 0  # deviances at different theta are on different scales
+    test = _choose_test(test, family, by_likelihood)
+    dfs = np.array([_residual_df(fitted) for fitted in fits])
+    misfits = np.array([-2 * each.statistics.llf if by_likelihood else each.description.deviance for each in fits])
+    scale = 1.0 if by_likelihood else fits[int(dfs.argmin())].estimates.scale
+    rows, notes = [[dfs[0], misfits[0], *[np.nan] * 4]], _cautions(fits, by_likelihood)
+    for place, (df, fall) in enumerate(zip(-np.diff(dfs), -np.diff(misfits), strict=True), 1):
+        sign = nesting_direction(fits[place - 1], fits[place], df, place)
+        if obstacle := _test_obstacle(sign * df, sign * fall, scale):
+            notes.append(f"Models {place} and {place + 1} have no test: {obstacle}")
+        result = Test() if obstacle else whole_rank(sign * fall / scale, sign * df, dfs.min() if test == "F" else None)
+        rows.append([dfs[place], misfits[place], df, fall, result.statistic, result.pvalue])
+    columns = ["resid_df", "resid_deviance", "df", "deviance", "statistic", "pvalue"]
+    frame = pd.DataFrame(rows, pd.RangeIndex(1, len(fits) + 1, name="model"), columns)
+    return DevianceAnalysis(frame, test, by_likelihood, notes)
+
+
+def _choose_test(test: str | None, family: Family, by_likelihood: bool) -> str:
+    usual = "Chisq" if family.known_scale or by_likelihood else "F"
+    if test is None:
+        return usual
+    if not isinstance(test, str) or test not in _TESTS:
+        raise GamError(f"test must be 'F', 'Chisq' or None, not {test!r}.{near_miss(str(test), _TESTS)}")
+    if test == "F" and usual != "F":
+        raise GamError(
+            f"An F test needs a scale estimated from the residuals, which the {family.name} family does not have. "
+            'Use test="Chisq", or a quasi family.'
+        )
+    return _TESTS[test]
+
+
+def _residual_df(fitted: Fitted) -> float:
+    """As mgcv counts it: the rows less the trace of 2F - FF, less what AIC adds for the choice of smoothness."""
+    rows, estimates = fitted.rows("anova"), fitted.estimates
+    if rows.nominal_df or all(term.kind == "parametric" for term in estimates.terms):
+        return estimates.df_resid
+    selection = fitted.statistics.df_model - estimates.family.n_extra - Goodness.of(fitted).edf
+    return fitted.description.nobs - float(rows.conclusion.evidence.reference_df.sum()) - selection
+
+
+def _test_obstacle(df: float, fall: float, scale: float) -> str | None:
+    advice = "Compare their AIC, or see the added term's test in the summary."
+    if not (scale > 0 and np.isfinite(fall)):
+        return "the largest model fits exactly, which leaves no noise to test against."
+    if df < _LEAST_DF:
+        return f"the larger one uses hardly any more degrees of freedom, or fewer. {advice}"
+    if fall < -1e-8 * scale:
+        return f"the larger one fits worse, as can happen when its smooths are smoother. {advice}"
+    return None
+
+
+def _cautions(fits: Sequence[Fitted], by_likelihood: bool) -> list[str]:
+    random = {frozenset(fitted.description.variances) for fitted in fits}
+    notes = {
+        "Each model estimates the family's parameters, so likelihoods are compared, not deviances.": by_likelihood,
+        "Tests between models with smooths are approximate.": any(fitted.description.smoothness for fitted in fits),
+        "This test is unreliable for a random effect. Use the term's test in the summary.": len(random) > 1,
+        "This test makes no use of the robust covariance. The tests in the summary do.": any(
+            fitted.rows("anova").conclusion.evidence.meat is not None for fitted in fits
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]

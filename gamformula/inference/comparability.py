@@ -1,0 +1,81 @@
+"""Whether fits can be compared at all: the same rows, response, weights and kind of likelihood."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.errors import DataError, GamError
+from gamformula.families import Family
+from gamformula.inference.fitted import Fitted
+from gamformula.inference.training import Training
+
+_COUNTS = ("binomial", "poisson", "nb", "negbin")
+
+
+def aic_obstacle(fits: Sequence[Fitted]) -> str | None:
+    """Why the AICs of these fits cannot be compared, if they cannot."""
+    for first, second in pairwise(fits):
+        if difference := _row_difference(first, second):
+            return difference
+    families = [fitted.estimates.family for fitted in fits]
+    if not all(family.has_likelihood for family in families):
+        return "a quasi family has no likelihood"
+    if len({family.name in _COUNTS for family in families}) > 1:
+        return "the likelihood of a count is a probability, and that of a continuous response is a density"
+    return None
+
+
+def require_same_family(first: Family, second: Family, place: int) -> None:
+    both_estimated = len(first.parameters) > 0 and len(second.parameters) > 0
+    if first != second and not (both_estimated and (first.name, first.link) == (second.name, second.link)):
+        raise GamError(
+            f"Models {place} and {place + 1} differ in family, variance or link: {_family_label(first)}, and "
+            f"{_family_label(second)}. Neither is nested in the other, so use compare() for their AIC."
+        )
+
+
+def _family_label(family: Family) -> str:
+    return f"{family.label} ({'estimated, ' * bool(len(family.parameters))}{family.link.name} link)"
+
+
+def require_same_rows(first: Fitted, second: Fitted, place: int) -> None:
+    if difference := _row_difference(first, second):
+        raise DataError(f"Models {place} and {place + 1} cannot be compared: {difference}.")
+
+
+def _row_difference(first: Fitted, second: Fitted) -> str | None:
+    """What differs between the rows of two fits, as far as can be seen where one was saved without them."""
+    one, other = first.description, second.description
+    rows = [fitted.rows("Comparison").training for fitted in (first, second) if fitted.has_rows]
+    if one.nobs != other.nobs or len(rows) == 2 and not _same_places(*rows):
+        return f"they were fitted to different rows ({one.nobs:,} and {other.nobs:,}){_missing_cause(first, second)}"
+    same_name = one.response == other.response
+    if not (same_values(rows[0].response.y, rows[1].response.y) if len(rows) == 2 else same_name):
+        names = f"{one.response} has different values" if same_name else f"{one.response} and {other.response}"
+        return f"their responses differ ({names})"
+    if not (
+        same_values(*(each.response.weights for each in rows)) if len(rows) == 2 else one.weighted == other.weighted
+    ):
+        return "their weights differ"
+    return None
+
+
+def _same_places(first: Training, second: Training) -> bool:
+    if first.used is not None and second.used is not None and first.used.shape == second.used.shape:
+        return np.array_equal(first.used, second.used) and first.index.equals(second.index)  # labels may repeat
+    return first.index.equals(second.index)
+
+
+def same_values(first: Array, second: Array) -> bool:
+    return np.allclose(first, second, rtol=1e-12, atol=0)
+
+
+def _missing_cause(first: Fitted, second: Fitted) -> str:
+    one, other = first.description, second.description
+    if columns := [name for name in one.missing | other.missing if one.missing.get(name) != other.missing.get(name)]:
+        return f" because of missing values in {', '.join(columns)}. Refit both to data.dropna(subset={columns!r})"
+    if one.n_zero_weight != other.n_zero_weight:
+        return " because their weights are zero in different rows"
+    return ". Refit both to the same data frame, with its rows in the same order"
