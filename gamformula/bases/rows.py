@@ -12,8 +12,9 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Band, Basis, Columns, locate
+from gamformula.bases.compiled import CompiledMatrix
 from gamformula.bases.marginal import Marginal
-from gamformula.bases.matrix import CompiledMatrix, LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
+from gamformula.bases.matrix import LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
 from gamformula.bases.plain import Wide
 from gamformula.bases.threads import one_blas_thread
 from gamformula.progress import advance
