@@ -9,7 +9,7 @@ from gamformula.engine.adequacy import Grid, finest_patterns
 from gamformula.formula import SmoothTerm
 from gamformula.inference.conclusion import Fit
 from gamformula.smoothers import Sample
-from gamformula.smoothers.sample import between
+from gamformula.smoothers.breaks import between
 
 _BUSY, _FULL = 0.5, 0.85  # edf per basis function
 _MOST_CELLS = 1024
@@ -62,4 +62,4 @@ def _grid(smooth: Smooth, sample: Sample) -> Grid:
     keys = [key for key in smooth.keys if sample[key].n_distinct > 1]
     per_axis = int(min(sample.n_rows / 2, _MOST_CELLS * len(keys) ** 2) ** (1 / len(keys)))
     edges = {key: between(sample.breaks(key, max(per_axis, 2) + 1)) for key in keys}
-    return Grid(edges, None if smooth.term.by is None else smooth.term.by.text, smooth.level)
+    return Grid(edges, smooth.by, smooth.level)

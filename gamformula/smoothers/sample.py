@@ -1,40 +1,13 @@
 """What smoothers may ask about the rows before the fit. No answer depends on the rows' order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis, CellSums, Chunk, Constant, Marginal, Source
-
-_TIE_BREAK = 1e-7 * np.pi  # keeps evenly spaced data off exact halves, where rounding would let the units decide
-_LARGEST_TABLE = 1_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class SiteFinder:
-    """Gives each row of a chunk its site: the place of its cell among the occupied ones."""
-
-    edges: dict[str, Array]
-    occupied: Array
-
-    def __call__(self, chunk: Chunk) -> Array:
-        cells, size = chunk.cells(self.edges), prod(len(cuts) + 1 for cuts in self.edges.values())
-        if size > min(chunk.n_rows, _LARGEST_TABLE):
-            return self.occupied.searchsorted(cells)
-        return self.occupied.searchsorted(np.arange(size))[cells]
-
-
-@dataclass(frozen=True, eq=False)
-class Sites:
-    """The rows gathered into points: the distinct points, or the centroids of the cells of a grid."""
-
-    points: Array  # (sites, variables)
-    counts: Array  # of rows
-    distinct: Array  # of distinct points; for a merged surface, the most that there can be
-    find: SiteFinder
+from gamformula.bases import Basis, Chunk, Constant, Marginal, Source
+from gamformula.smoothers.breaks import balanced_breaks
+from gamformula.smoothers.sites import Sites, exact_sites, merged_sites
 
 
 class Sample:
@@ -94,67 +67,19 @@ class Sample:
         return most if most > enough or len(keys) == 1 else len(self.distinct_points(keys))
 
     def breaks(self, key: str, count: int) -> Array:
-        """About `count` data values, ends included, evenly spaced in the mean of rank and position.
-
-        Ranks alone starve the long tail of a skewed variable, and positions alone its bulk.
-        """
-        values, ranks = self[key].values, self[key].ranks
-        if len(values) > count:
-            steps = (ranks[1:] - ranks[:-1]) / ranks[-1] + (values[1:] - values[:-1]) / (values[-1] - values[0])
-            for _ in range(8):  # a gap can use only one interval, however wide it is
-                if steps.max() <= (widest := steps.sum() / (count - 1)):
-                    break
-                steps = np.minimum(steps, widest)
-            along = np.concatenate([[0], steps.cumsum()])
-            picked = np.interp(np.arange(count) * (along[-1] / (count - 1)), along, np.arange(len(values)))
-            values = values[np.rint(picked + _TIE_BREAK).astype(int)]
-        return apart(values)
+        """About `count` data values, ends included, evenly spaced in the mean of rank and position."""
+        return balanced_breaks(self[key], count)
 
     def sites(self, keys: Sequence[str], edges: Sequence[Array] | None = None) -> Sites:
         """The cells between `edges` that hold rows, or without them the distinct points."""
+        marginals = {key: self[key] for key in keys}
         if edges is not None:
-            return self._sites(keys, edges, exact=False)
+            return merged_sites(self.rows, marginals, edges)
         if tuple(keys) not in self._exact_sites:
-            self._exact_sites[tuple(keys)] = self._sites(keys, [self[key].values[1:] for key in keys], exact=True)
+            self._exact_sites[tuple(keys)] = exact_sites(self.rows, marginals)
         return self._exact_sites[tuple(keys)]
-
-    def _sites(self, keys: Sequence[str], edges: Sequence[Array], exact: bool) -> Sites:
-        grid, origins = dict(zip(keys, edges, strict=True)), self.medians(keys)
-
-        def add_up(chunk: Chunk) -> list[CellSums]:
-            offsets = [] if exact else [chunk.columns[key] - origin for key, origin in zip(keys, origins, strict=True)]
-            return [CellSums.of(chunk.cells(grid), np.array([np.ones(chunk.n_rows), *offsets]))]
-
-        (found,) = self.rows.total(add_up)
-        counts, places = found.sums[0].astype(int), np.unravel_index(found.cells, [len(cuts) + 1 for cuts in edges])
-        if exact:
-            points = np.column_stack([self[key].values[place] for key, place in zip(keys, places, strict=True)])
-            return Sites(points, counts, np.ones_like(counts), SiteFinder(grid, found.cells))
-        room = prod(self._distinct_between(key, grid[key])[place] for key, place in zip(keys, places, strict=True))
-        return Sites(
-            origins + (found.sums[1:] / counts).T, counts, np.clip(room, 1, counts), SiteFinder(grid, found.cells)
-        )
-
-    def _distinct_between(self, key: str, edges: Array) -> Array:
-        below = np.floor(np.interp(edges, self[key].values, self[key].ranks)) + 1
-        return np.diff(below, prepend=0, append=self[key].n_distinct)
 
     def moments(self, basis: Basis) -> tuple[Array, Array]:
         """The means over the rows of a basis's functions, and of their products."""
         (gram,) = self.rows.using([Constant(), basis]).total(lambda chunk: [chunk.matrix().gram(np.ones(chunk.n_rows))])
         return gram[0, 1:] / self.n_rows, gram[1:, 1:] / self.n_rows
-
-
-def between(values: Array) -> Array:
-    """Edges just above each of the inner `values`, so that no data value lies on an edge."""
-    return values[1:-1] + _TIE_BREAK * np.diff(values)[1:]
-
-
-def apart(values: Array) -> Array:
-    """Without repeats, or values that differ from a neighbour by mere rounding, as 0.1 + 0.2 does from 0.3."""
-    if len(values) < 3:
-        return values
-    gaps = values[1:] - values[:-1]
-    typical = np.sort(gaps)[len(gaps) * 3 // 4]
-    kept = values[np.append(True, gaps > max(1e-7 * typical, 8 * np.spacing(np.abs(values[:-1]).min())))]
-    return np.append(kept[:-1], values[-1]) if len(kept) > 1 else values[[0, -1]]

@@ -6,9 +6,9 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Marginal, Spline
+from gamformula.smoothers.breaks import apart
 from gamformula.smoothers.penalties import centre, natural_modes
 from gamformula.smoothers.protocol import Penalised, Plan, Request
-from gamformula.smoothers.sample import apart
 from gamformula.smoothers.shapes import shape_conditions
 
 MOST_KNOTS = 1000

@@ -6,9 +6,10 @@ from scipy import linalg
 from gamformula.arrays import Array
 from gamformula.bases import Radial
 from gamformula.bases.radial import monomials, radial_matrix
+from gamformula.smoothers.breaks import between
 from gamformula.smoothers.penalties import centre
 from gamformula.smoothers.protocol import Penalised, Plan, Request
-from gamformula.smoothers.sample import Sample, between
+from gamformula.smoothers.sample import Sample
 from gamformula.smoothers.smoothing_spline import roughness_block
 from gamformula.smoothers.tabulation import tabulated
 

@@ -8,9 +8,10 @@ from scipy import linalg
 from gamformula.arrays import Array
 from gamformula.bases import Radial
 from gamformula.bases.radial import monomials, radial_matrix
+from gamformula.smoothers.breaks import between
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.subsample import r_subsample
-from gamformula.smoothers.sample import Sample, between
+from gamformula.smoothers.sample import Sample
 from gamformula.smoothers.surface import isotropic_scaling
 from gamformula.smoothers.tabulation import tabulated
 

@@ -10,8 +10,9 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases import Chunk, Nearest, Spline, Tensor
 from gamformula.bases.radial import monomials, squared_distances
+from gamformula.smoothers.breaks import between
 from gamformula.smoothers.local.fit import Layout, polynomials_at
-from gamformula.smoothers.sample import Sample, between
+from gamformula.smoothers.sample import Sample
 from gamformula.smoothers.tabulation import grid_points
 
 MOST_SITES = 4000

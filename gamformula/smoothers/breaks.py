@@ -1,0 +1,41 @@
+"""Where to cut a variable's range, for knots and for the cells of a grid."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import Marginal
+
+_TIE_BREAK = 1e-7 * np.pi  # keeps evenly spaced data off exact halves, where rounding would let the units decide
+
+
+def balanced_breaks(marginal: Marginal, count: int) -> Array:
+    """About `count` data values, ends included, evenly spaced in the mean of rank and position.
+
+    Ranks alone starve the long tail of a skewed variable, and positions alone its bulk.
+    """
+    values, ranks = marginal.values, marginal.ranks
+    if len(values) > count:
+        steps = (ranks[1:] - ranks[:-1]) / ranks[-1] + (values[1:] - values[:-1]) / (values[-1] - values[0])
+        for _ in range(8):  # a gap can use only one interval, however wide it is
+            if steps.max() <= (widest := steps.sum() / (count - 1)):
+                break
+            steps = np.minimum(steps, widest)
+        along = np.concatenate([[0], steps.cumsum()])
+        picked = np.interp(np.arange(count) * (along[-1] / (count - 1)), along, np.arange(len(values)))
+        values = values[np.rint(picked + _TIE_BREAK).astype(int)]
+    return apart(values)
+
+
+def between(values: Array) -> Array:
+    """Edges just above each of the inner `values`, so that no data value lies on an edge."""
+    return values[1:-1] + _TIE_BREAK * np.diff(values)[1:]
+
+
+def apart(values: Array) -> Array:
+    """Without repeats, or values that differ from a neighbour by mere rounding, as 0.1 + 0.2 does from 0.3."""
+    if len(values) < 3:
+        return values
+    gaps = values[1:] - values[:-1]
+    typical = np.sort(gaps)[len(gaps) * 3 // 4]
+    kept = values[np.append(True, gaps > max(1e-7 * typical, 8 * np.spacing(np.abs(values[:-1]).min())))]
+    return np.append(kept[:-1], values[-1]) if len(kept) > 1 else values[[0, -1]]

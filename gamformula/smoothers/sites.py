@@ -1,0 +1,73 @@
+"""The rows gathered into points, for smoothers whose cost grows with the number of distinct ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases import CellSums, Chunk, Marginal, Source
+
+_LARGEST_TABLE = 1_000_000  # cells, up to which looking a site up replaces searching for it
+
+
+@dataclass(frozen=True, eq=False)
+class SiteFinder:
+    """Gives each row of a chunk its site: the place of its cell among the occupied ones."""
+
+    edges: dict[str, Array]
+    occupied: Array
+
+    def __call__(self, chunk: Chunk) -> Array:
+        cells, size = chunk.cells(self.edges), prod(len(cuts) + 1 for cuts in self.edges.values())
+        if size > min(chunk.n_rows, _LARGEST_TABLE):
+            return self.occupied.searchsorted(cells)
+        return self.occupied.searchsorted(np.arange(size))[cells]
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """The rows gathered into points: the distinct points, or the centroids of the cells of a grid."""
+
+    points: Array  # (sites, variables)
+    counts: Array  # of rows
+    distinct: Array  # of distinct points; for a merged surface, the most that there can be
+    find: SiteFinder
+
+
+def exact_sites(rows: Source, marginals: Mapping[str, Marginal]) -> Sites:
+    """The distinct points of these variables."""
+    grid = {key: marginal.values[1:] for key, marginal in marginals.items()}
+    found, places = _occupied_cells(rows, grid, {})
+    counts = found.sums[0].astype(int)
+    points = np.column_stack([marginals[key].values[place] for key, place in zip(grid, places, strict=True)])
+    return Sites(points, counts, np.ones_like(counts), SiteFinder(grid, found.cells))
+
+
+def merged_sites(rows: Source, marginals: Mapping[str, Marginal], edges: Sequence[Array]) -> Sites:
+    """The centroids of the cells between `edges` that hold rows."""
+    grid = dict(zip(marginals, edges, strict=True))
+    origins = np.array([marginal.quantiles(0.5) for marginal in marginals.values()])
+    found, places = _occupied_cells(rows, grid, dict(zip(grid, origins, strict=True)))
+    counts = found.sums[0].astype(int)
+    room = prod(_distinct_between(marginals[key], grid[key])[place] for key, place in zip(grid, places, strict=True))
+    return Sites(origins + (found.sums[1:] / counts).T, counts, np.clip(room, 1, counts), SiteFinder(grid, found.cells))
+
+
+def _occupied_cells(
+    rows: Source, grid: Mapping[str, Array], origins: Mapping[str, float]
+) -> tuple[CellSums, tuple[Array, ...]]:
+    """Each cell's count and its sums of offsets from any `origins`, and its place along each axis."""
+
+    def add_up(chunk: Chunk) -> list[CellSums]:
+        offsets = [chunk.columns[key] - origin for key, origin in origins.items()]
+        return [CellSums.of(chunk.cells(grid), np.array([np.ones(chunk.n_rows), *offsets]))]
+
+    (found,) = rows.total(add_up)
+    return found, np.unravel_index(found.cells, [len(cuts) + 1 for cuts in grid.values()])
+
+
+def _distinct_between(marginal: Marginal, edges: Array) -> Array:
+    below = np.floor(np.interp(edges, marginal.values, marginal.ranks)) + 1
+    return np.diff(below, prepend=0, append=marginal.n_distinct)
