@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Square
 from gamformula.design import PenalisedBlock
 
 
 class Constraints:
+    """Without conditions any inverse passes through. With them the design has no wide effect, so it is dense."""
+
     def __init__(self, blocks: Sequence[PenalisedBlock], size: int) -> None:
         self._own = [
             (block.coefficients, block.spec.conditions) for block in blocks if block.spec.conditions is not None
@@ -17,7 +20,7 @@ class Constraints:
         self._matrix = np.vstack([np.zeros((0, size)), *padded])
         self._binding = np.zeros(len(self._matrix), bool)
 
-    def solve(self, inverse: Array, sums: Array) -> Array:
+    def solve(self, inverse: Square, sums: Array) -> Array:
         """The best coefficients that meet the conditions. The dual problem is non-negative least squares."""
         free = inverse @ sums
         if not self._own:
@@ -31,7 +34,7 @@ class Constraints:
         self._binding = forces > 0
         return free + root @ (pulls @ forces)
 
-    def holding(self, inverse: Array) -> Array:
+    def holding(self, inverse: Square) -> Square:
         """The inverse for coefficients that keep the binding conditions at equality."""
         if not self._binding.any():
             return inverse

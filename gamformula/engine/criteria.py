@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases.arrow import paired_traces
+from gamformula.bases.arrow import Square, paired_traces
 from gamformula.engine.algebra import Inverse, invert
 from gamformula.engine.moments import Moments
 
@@ -49,7 +49,7 @@ class Criterion:
         fit = _Fit(moments, penalty, parts, inverse or invert(moments.gram, penalty))
         return self._cross_validation(fit) if self.method == "GCV" else self._likelihood(fit)
 
-    def leverage(self, moments: Moments, penalty: Array) -> Array:
+    def leverage(self, moments: Moments, penalty: Array) -> Square:
         """The matrix M for which the criterion depends on the weights through tr(M X'WX)."""
         if self.method == "GCV":
             inverse = invert(moments.expected, penalty).matrix
@@ -120,7 +120,7 @@ class _Fit:
         return Score(self.moments.deviance(self.coefficients), gradient, hessian)
 
 
-def _integrated(gram: Array, penalty: Array, method: str) -> tuple[Array, float]:
+def _integrated(gram: Square, penalty: Array, method: str) -> tuple[Square, float]:
     """The inverse Hessian of the coefficients that the likelihood integrates out: for ML, only the penalised ones."""
     if method == "REML":
         return invert(gram, penalty)

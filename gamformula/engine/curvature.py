@@ -13,7 +13,7 @@ from gamformula.engine.nuisance import derivatives
 from gamformula.engine.passes import Data, Passes
 from gamformula.families import Family
 
-_STEP = 1e-3
+_STEP = 1e-3  # of the forward differences
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,10 @@ class Curvature:
             total, newton = penalty + parts @ np.expm1(step[:count]), not family.canonical
             moments = self.moments
             if step[count:].any():
-                moments = passes.linearise(self.design, family, moments.at, newton, None, False)[1]
+                moments = passes.linearise(self.design, family, moments.at, newton)[1]
             at = invert(moments.gram, total).matrix @ moments.sums
-            leverage = self.criterion.leverage(passes.linearise(self.design, family, at, newton, None, False)[1], total)
-            moments = passes.linearise(self.design, family, at, newton, leverage, False)[1]
+            leverage = self.criterion.leverage(passes.linearise(self.design, family, at, newton)[1], total)
+            moments = passes.linearise(self.design, family, at, newton, leverage)[1]
             own = np.empty(0)
             if len(steps) > count:
                 own = derivatives(passes, self.design, moments, total, self.criterion, family, self.scale)[0]

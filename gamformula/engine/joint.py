@@ -12,7 +12,7 @@ from gamformula.engine.newton import minimise
 from gamformula.engine.spectra import Spectrum
 from gamformula.progress import advance
 
-_SHUT = 1e6
+_SHUT = 1e6  # multiplies the penalty of the modes that a scan drops
 _RANGE = 20.0  # of a log smoothing parameter, either side of where data and penalty balance
 
 
@@ -28,7 +28,7 @@ class JointBlock:
         self._start_as_mgcv(moments.expected)
         self._lower, self._upper = balance - _RANGE, np.maximum(balance, rigid) + _RANGE
         self._trust, self._last_move = np.full(self.chosen.sum(), np.inf), np.zeros(self.chosen.sum())
-        self._spectra_for: Array | None = None
+        self._spectra_for: Square | None = None
         self.score: Score | None = None  # of the latest search
         self.at_rest = True
         self._last_inverse: tuple[Square, Array, Inverse | None] = None, self.log_sp, None
@@ -43,7 +43,7 @@ class JointBlock:
         """The shares of that diagonal, as columns, that belong to the parameters chosen from the data."""
         return (self._penalties * np.exp(self.log_sp))[:, self.chosen]
 
-    def inverse(self, gram: Array) -> Inverse:
+    def inverse(self, gram: Square) -> Inverse:
         """Of G + S. The last one is remembered, since several steps of a cycle ask for it."""
         known_gram, known_log_sp, inverse = self._last_inverse
         if inverse is None or known_gram is not gram or (known_log_sp != self.log_sp).any():
@@ -84,27 +84,22 @@ class JointBlock:
         self, moments: Moments, coefficients: Array, criterion: Criterion, scale: float
     ) -> list[tuple[slice, Array]]:
         """For each automatic spline, what the uncertainty in its smoothness adds to its covariance."""
-        return [
-            (
-                block.coefficients,
-                Spectrum(block, moments.partial(block.coefficients, coefficients)).spread(
-                    criterion, self.log_sp[block.parameters.start], self._n_modes[block], scale
-                ),
-            )
-            for block in self._blocks
-            if block in self._n_modes and block.spec.penalties.shape[1] == 1
-        ]
+        spreads = []
+        for block in self._blocks:
+            if block in self._n_modes and block.spec.penalties.shape[1] == 1:
+                spectrum = Spectrum(block, moments.partial(block.coefficients, coefficients))
+                log_sp = self.log_sp[block.parameters.start]
+                spreads.append((block.coefficients, spectrum.spread(criterion, log_sp, self._n_modes[block], scale)))
+        return spreads
 
-    def _start_as_mgcv(self, gram: Array) -> None:
+    def _start_as_mgcv(self, gram: Square) -> None:
         """A criterion can have several minima, so start its bases where mgcv does (Wood 2011, 3)."""
         parameters, sizes, penalties = [], [], []
         for block in self._blocks:
             if block.spec.natural is not None and block.spec.chooses_smoothness:
                 change, at = np.linalg.inv(block.spec.natural), block.coefficients
-                size, diagonals = (
-                    np.einsum("ij,ij->j", change, gram[at, at] @ change),
-                    (change**2).T @ block.spec.penalties,
-                )
+                size = np.einsum("ij,ij->j", change, gram[at, at] @ change)
+                diagonals = (change**2).T @ block.spec.penalties
                 shrunk = diagonals > 1e-12 * diagonals.max(axis=0)
                 balance = (size @ shrunk) / diagonals.sum(axis=0)
                 parameters.append((block.parameters, balance))
@@ -113,6 +108,7 @@ class JointBlock:
         if parameters:
             size, penalty, factors = np.concatenate(sizes), np.concatenate(penalties), 10.0 ** np.arange(-10, 11)
             kept = (size / (size + factors[:, None] * penalty)).mean(axis=1)
+            # The largest common factor under which the penalised coefficients keep 40% of their size on average.
             factor = factors[max(int((kept >= 0.4).sum()) - 1, 0)]
             for at, balance in parameters:
                 usable = self.chosen[at] & (balance > 0)
@@ -126,6 +122,7 @@ class JointBlock:
         self._last_move = move
 
     def _scan(self, partial: Moments, criterion: Criterion) -> None:
+        """Start each block that asks for it at its own best smoothing parameter and number of modes on a grid."""
         blocks = [block for block in self._blocks if block.spec.scan and block.spec.penalties.size]
         if blocks:
             coefficients = self.inverse(partial.gram).matrix @ partial.sums

@@ -15,6 +15,7 @@ _SPREAD_STRIDE = 4
 _IMPLAUSIBLE = 8  # rise in AIC
 _SCANS = 2  # the first sees a residual that later blocks have not yet cleaned
 _MOST_CHANGES = 8  # after which the width is frozen, since two near-equal choices can alternate for ever
+_KEEP_UP_TO = 5e7  # numbers in the remembered rules
 
 
 class LocalSmoother:
@@ -49,12 +50,8 @@ class LocalSmoother:
 
         now, (low, high) = np.log(self.width), np.log(self._widths[[0, -1]])
         # A hard-edged window's trace jumps, so it may never be hit: keep a width that the jump is still at.
-        if (
-            abs(excess(now)) < 1e-6
-            or self._changes
-            and excess(now - 1e-4) * excess(now + 1e-4) < 0
-            and abs(excess(now)) > 1e-3
-        ):
+        miss = abs(excess(now))
+        if miss < 1e-6 or (self._changes and excess(now - 1e-4) * excess(now + 1e-4) < 0 and miss > 1e-3):
             return
         self._changes += 1
         end = low if excess(now) < 0 else high
@@ -87,11 +84,8 @@ class LocalSmoother:
                     break
                 rule, trace = self._rule(partial, float(self._widths[index]), draft=True)
                 # A prior that is flat in the trace, since all wide windows give the same line.
-                share, change, previous = (
-                    np.exp(-max(gap, -_IMPLAUSIBLE) / 2) * abs(trace - previous),
-                    rule - chosen,
-                    trace,
-                )
+                share = np.exp(-max(gap, -_IMPLAUSIBLE) / 2) * abs(trace - previous)
+                change, previous = rule - chosen, trace
                 move = change @ partial.sums
                 total += share * (np.outer(move, move) + scale * change @ partial.gram @ change.T)
                 weight += share
@@ -104,7 +98,7 @@ class LocalSmoother:
     def _rule(self, partial: Moments, width: float, draft: bool = False) -> tuple[Array, float]:
         """The rule and its trace, remembered for as long as the weights stand."""
         site_weights = partial.site_weights[self._position]
-        if site_weights is not self._site_weights or len(self._rules) * partial.gram.size > 5e7:
+        if site_weights is not self._site_weights or len(self._rules) * partial.gram.size > _KEEP_UP_TO:
             self._site_weights, self._rules = site_weights, {}
         if (width, draft) not in self._rules:
             advance()
@@ -115,6 +109,7 @@ class LocalSmoother:
 
 
 def _information(deviance: float, trace: float, criterion: Criterion) -> float:
+    """Corrected AIC, or for GCV its logarithm (UBRE where the scale is known), on the scale of a deviance."""
     n, df = criterion.n_rows, criterion.gamma * max(trace, 0)
     if df >= n - 2:
         return np.inf

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Square
 
 _ROUNDING = 1e-13  # of the total, below which a sum of squares formed from moments is noise
 
@@ -14,20 +15,20 @@ class Moments:
     """Near the coefficients `at`, the deviance is `total - 2 sums'b + b' gram b`."""
 
     at: Array
-    gram: Array  # X'WX with Newton's weights where they are used, and otherwise `expected`
-    expected: Array  # with Fisher's weights
+    gram: Square  # X'WX with Newton's weights where they are used, and otherwise `expected`
+    expected: Square  # with Fisher's weights
     sums: Array  # X'Wz
     total: float
-    floor: float
+    floor: float  # added to every deviance, so that an exact fit still has a logarithm
     weight_sums: Array  # X'W1
     total_weight: float
-    basis_gram: Array  # B'WB and B'Wz, on the local bases
+    basis_gram: Square  # B'WB and B'Wz, on the local bases
     basis_sums: Array
     site_weights: tuple[Array, ...] = ()  # one array per local block
     drift: Array | None = None  # the gradient in b of the criterion's trace or determinant, through the weights
 
     @classmethod
-    def around(cls, at: Array, deviance: float, score: Array, gram: Array, **others: object) -> "Moments":
+    def around(cls, at: Array, deviance: float, score: Array, gram: Square, **others: object) -> "Moments":
         """From the deviance at the coefficients `at`, and minus half its gradient there."""
         fitted = gram @ at
         total = deviance + at @ (2 * score + fitted)

@@ -83,6 +83,7 @@ def derivatives(
 
 
 def _step(start: Array, gradient: Array, hessian: Array, lower: Array, upper: Array) -> Array:
+    """The point one bounded Newton step away, or `start` if there is nothing to gain."""
     free = ~((start >= upper - 1e-6) & (gradient < 0) | (start <= lower + 1e-6) & (gradient > 0))
     if not free.any() or not np.isfinite(hessian).all():
         return start

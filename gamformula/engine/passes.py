@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Chunk, Predictor, Source
+from gamformula.bases import Chunk, Predictor, Source, Square
 from gamformula.design import Design
 from gamformula.engine.moments import Moments
 from gamformula.families import Family
@@ -39,8 +39,8 @@ def working(chunk: Chunk, family: Family) -> tuple[Array, Array, Array]:
 class Opening:
     """The first pass, in terms of the local bases, which needs no design."""
 
-    unit_gram: Array
-    gram: Array
+    unit_gram: Square
+    gram: Square
     sums: Array
     total: float
 
@@ -75,11 +75,18 @@ class Passes:
         return _contracted(design.predictor, at, opening.total, opening.sums, opening.gram, None, None, tallies)
 
     def linearise(
-        self, design: Design, family: Family, at: Array, newton: bool, leverage: Array | None, expected_drift: bool
+        self,
+        design: Design,
+        family: Family,
+        at: Array,
+        newton: bool,
+        leverage: Square | None = None,
+        expected_drift: bool = False,
     ) -> tuple[float, Moments]:
         """The deviance at these coefficients, and the moments there.
 
-        With `leverage` M, also the gradient of tr(M X'WX) in the coefficients, for Fisher's or Newton's W.
+        With `leverage` M, also the gradient of tr(M X'WX) in the coefficients. That W is Newton's if `newton`,
+        unless `expected_drift` asks for Fisher's.
         """
         predictor, level, tally = design.predictor, self.level, design.site_tally()
         coefficients, least = predictor.expand(at), self._least_weight
@@ -90,7 +97,7 @@ class Passes:
             eta = matrix.times(coefficients) + baseline(chunk, level)
             deviance, score, weights = family.working(y, eta, prior)
             weights += least  # under separation they vanish, and leave nothing to solve for
-            observed: Array | float = 0.0
+            observed: Square | float = 0.0
             drift: Array | float = 0.0
             if np.isfinite(deviance) and newton:
                 curvature, slope = family.observed(y, eta, prior)
@@ -98,14 +105,7 @@ class Passes:
             if np.isfinite(deviance) and form is not None:
                 slope = family.expected_slope(eta, prior) if expected_drift or not newton else slope
                 drift = matrix.sums(matrix.quadratic(form) * slope)
-            return [
-                deviance,
-                matrix.sums(score),
-                matrix.gram(weights),
-                observed,
-                drift,
-                *tally(chunk, weights),
-            ]
+            return [deviance, matrix.sums(score), matrix.gram(weights), observed, drift, *tally(chunk, weights)]
 
         deviance, score, expected, observed, drift, *tallies = self.rows.total(add_up)
         if not np.isfinite(deviance):
@@ -124,8 +124,8 @@ def _contracted(
     at: Array,
     deviance: float,
     score: Array,
-    expected: Array,
-    observed: Array | None,
+    expected: Square,
+    observed: Square | None,
     drift: Array | None,
     site_weights: list[Array],
 ) -> Moments:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Square
 from gamformula.design import Design
 from gamformula.engine.backfitting import Backfitter
 from gamformula.engine.criteria import Criterion
@@ -54,15 +55,14 @@ class Solution:
 def local_scoring(passes: Passes, design: Design, moments: Moments, family: Family, settings: Settings) -> Solution:
     state = _Scoring(passes, design, moments, family, settings)
     tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
+    stalled = _STALLED if family.can_separate else min(_STALLED, 100 * tolerance)
     history: list[Cycle] = []
     converged = False
     while len(history) < settings.max_cycles and not converged:
         choosing = state.choosing
         history.append(state.advance(first=not history))
         change, previous = history[-1].change, history[-2].change if len(history) > 1 else np.inf
-        resting = change < tolerance or previous / 2 < change < (
-            _STALLED if family.can_separate else min(_STALLED, 100 * tolerance)
-        )
+        resting = change < tolerance or previous / 2 < change < stalled
         resting |= history[-1].halvings > 0 and change < _UNRESOLVED
         resting |= family.linear and not design.local  # one block, solved exactly
         converged = resting and choosing and not state.family_moved
@@ -152,7 +152,7 @@ class _Scoring:
             )
         return _MOST_HALVINGS
 
-    def _leverage(self) -> Array | None:
+    def _leverage(self) -> Square | None:
         wanted = self._estimates_family or self.backfitter.joint.chosen.any()
         plentiful = self.criterion.n_rows > _ROWS_PER_COEFFICIENT * len(self.coefficients)
         if not (wanted and self.choosing) or self._design.local or plentiful:
@@ -162,7 +162,7 @@ class _Scoring:
         except np.linalg.LinAlgError:  # Newton's weights are not yet positive on balance
             return None
 
-    def _linearise(self, at: Array, leverage: Array | None) -> tuple[float, Moments]:
+    def _linearise(self, at: Array, leverage: Square | None) -> tuple[float, Moments]:
         # A local smoother's fixed point depends on the weights, and is defined by Fisher's.
         newton = not (self.family.canonical or self._design.local)
         return self._passes.linearise(self._design, self.family, at, newton, leverage, self.criterion.method == "GCV")

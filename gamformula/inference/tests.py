@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array, least_squares
-from gamformula.bases import Arrow
+from gamformula.bases import Arrow, Square
 from gamformula.design import Term
 from gamformula.inference.conclusion import Conclusion
 from gamformula.inference.probing import probe
@@ -113,6 +113,6 @@ class TermTests:
         return whole_rank(max(float(chi_square), 0), df, self._df_resid)
 
 
-def _residual(function: Array, others: Array, gram: Array) -> Array:
+def _residual(function: Array, others: Array, gram: Square) -> Array:
     sums = others.T @ gram
     return function - others @ least_squares(sums @ others, sums @ function)
