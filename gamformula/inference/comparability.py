@@ -52,12 +52,14 @@ def _row_difference(first: Fitted, second: Fitted) -> str | None:
     if one.nobs != other.nobs or len(rows) == 2 and not _same_places(*rows):
         return f"they were fitted to different rows ({one.nobs:,} and {other.nobs:,}){_missing_cause(first, second)}"
     same_name = one.response == other.response
-    if not (same_values(rows[0].response.y, rows[1].response.y) if len(rows) == 2 else same_name):
+    same_response, same_weights = same_name, one.weighted == other.weighted
+    if len(rows) == 2:
+        same_response = same_values(*(each.response.y for each in rows))
+        same_weights = same_values(*(each.response.weights for each in rows))
+    if not same_response:
         names = f"{one.response} has different values" if same_name else f"{one.response} and {other.response}"
         return f"their responses differ ({names})"
-    if not (
-        same_values(*(each.response.weights for each in rows)) if len(rows) == 2 else one.weighted == other.weighted
-    ):
+    if not same_weights:
         return "their weights differ"
     return None
 

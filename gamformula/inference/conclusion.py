@@ -19,12 +19,12 @@ from gamformula.inference.sandwich import robust_meat
 from gamformula.inference.separation import Separation, find_separation
 
 _ROWS_PER_DF = 500  # beyond which the weights barely move with the smoothing parameters
-_PROBES = 16  # per variable, at the least
+_PROBES = 16  # at the least, shared among the variables
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A converged model, as the engine leaves it."""
+    """A model as the engine leaves it, converged or not."""
 
     design: Design
     solution: Solution
@@ -70,9 +70,7 @@ def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups
         terms=design.terms,
         extents=Extent.all_of(rows, recipe.kinds),
         coefficients=solution.coefficients + (0 if design.constant is None else fit.data.level * design.constant),
-        covariance=evidence.sampling * 1.0
-        if cov_type == "sampling"
-        else _with_selection(evidence.covariance, solution, scale),
+        covariance=_reported_covariance(evidence, solution, cov_type),
         names=design.names,
         naming=design.naming,
         unbounded=separation.unbounded,
@@ -89,8 +87,11 @@ def conclude(fit: Fit, recipe: Recipe, dialect: Dialect, cov_type: str, n_groups
     return Conclusion(estimates, evidence, misfit, separation, noise, mgcv, variances)
 
 
-def _with_selection(covariance: Square, solution: Solution, scale: float) -> Square:
-    covariance = covariance * 1.0  # a copy, since the tests use the original
+def _reported_covariance(evidence: Evidence, solution: Solution, cov_type: str) -> Square:
+    """With what the choice of smoothness adds, unless "sampling". `* 1.0` copies, since the tests use the original."""
+    if cov_type == "sampling":
+        return evidence.sampling * 1.0
+    covariance, scale = evidence.covariance * 1.0, evidence.scale
     dense = covariance.head if isinstance(covariance, Arrow) else covariance
     for at, spread in solution.backfitter.spreads(solution.moments, solution.coefficients, solution.criterion, scale):
         dense[at, at] += spread
@@ -138,7 +139,17 @@ def _df_lost(term: Term, smooth: SmoothEvidence, edf: Array) -> float:
 def _smooth(term: Term, fit: Fit) -> SmoothEvidence:
     blocks, backfitter = fit.design.blocks[term.label], fit.solution.backfitter
     shape = fit.design.shapes.get(term.label)
-    evidence = SmoothEvidence("", np.empty(0), None, shape, (), None, False, False, False)
+    evidence = SmoothEvidence(
+        smoothness="",
+        sp=np.empty(0),
+        own_df=None,
+        shape=shape,
+        probes=(),
+        natural=None,
+        local=False,
+        chosen_width=False,
+        overlapping=False,
+    )
     if not blocks or not term.linear:
         return evidence
     block = blocks[-1]
@@ -155,9 +166,8 @@ def _smooth(term: Term, fit: Fit) -> SmoothEvidence:
         )
     assert isinstance(block, LocalBlock)
     smoother = backfitter.local[fit.design.local.index(block)]
-    functions = block.spec.flexible(
-        max(_PROBES // len(term.keys), int(2 * max(smoother.trace, 0) ** (1 / len(term.keys))))
-    )
+    dimension = len(term.keys)
+    functions = block.spec.flexible(max(_PROBES // dimension, int(2 * max(smoother.trace, 0) ** (1 / dimension))))
     functions = np.vstack([functions, -block.overlap @ functions])
     return replace(
         evidence,

@@ -15,7 +15,7 @@ from gamformula.inference.estimates import Extent
 from gamformula.inference.information import model_df
 from gamformula.inference.misfit import best_level, log_likelihood, mean_response, null_deviance, unexplained_variance
 
-_FAR = 0.1  # of the range of each variable: a surface is not drawn further than this from any row
+_FAR = 0.1  # of each range, twice that for three variables: a surface is not drawn further than this from any row
 SUPPORT_CELLS = 48
 
 
@@ -103,9 +103,8 @@ class Support:
             cells[tuple(_cells(points(chunk), low, high).T)] = True
             return [cells]
 
-        return cls(
-            low, high, distance_transform_edt(~rows.total(occupied)[0]) <= _FAR * (len(keys) - 1) * SUPPORT_CELLS
-        )
+        distances = distance_transform_edt(~rows.total(occupied)[0])  # in cells, to the nearest that has a row
+        return cls(low, high, distances <= _FAR * (len(keys) - 1) * SUPPORT_CELLS)
 
     def is_near(self, points: Array) -> Array:
         """Mark the (points, variables) that have data near them."""

@@ -88,6 +88,8 @@ def _fit_once(blueprint: Blueprint, data: Data, family: Family, settings: Settin
 
 
 def _typical_eta(family: Family, rows: Source) -> float:
+    """The linear predictor of the weighted mean response, less the mean offset."""
+
     def add_up(chunk: Chunk) -> list[float]:
         y, weights = chunk.columns[Y], chunk.columns[WEIGHTS]
         return [

@@ -14,7 +14,7 @@ from gamformula.smoothers.smoothing_spline import roughness_block
 from gamformula.smoothers.tabulation import tabulated
 
 MOST_KNOTS = 800
-_MOST_WORK = 5e9
+_MOST_WORK = 5e9  # rows times squared knots
 _MOST_CANDIDATES = 5000
 
 
@@ -32,7 +32,7 @@ def plan_surface(request: Request, df: float | None) -> Plan:
     # In three dimensions the second-order plate has cusps, so take Duchon's (1977) smoother r^3 with the same plane.
     power = len(keys)
     radial = Radial(keys, centres, scales, knots, _unit_energy(knots, power), 2, power)
-    basis, table = tabulated(radial, sample, 2.2)
+    basis, table = tabulated(radial, sample, fineness=2.2)
     n_wiggly = radial.combinations.shape[1]
     wiggly, smooth = table[:, :n_wiggly], table[:, n_wiggly:]
 

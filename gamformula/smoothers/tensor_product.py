@@ -78,7 +78,7 @@ def _smoother(interaction: bool) -> Smoother:
     options = _OPTIONS | {"mc": one_or_more(FLAG)} if interaction else _OPTIONS
     refused = REFUSED | {"df": "Give k= with fx=TRUE, or use s(x, z, df=)."}
     return Smoother(
-        Signature((1, 4), options, (), refused), partial(_plan, interaction=interaction), False, _takes_factors
+        Signature((1, 4), options, (), refused), partial(_plan, interaction=interaction), takes_factors=_takes_factors
     )
 
 

@@ -53,7 +53,7 @@ def plan_product(request: Request, name: str, margins: Sequence[Margin], centred
     lines = [_along(axis, line, constants) for axis, margin in enumerate(margins) for line in margin.lines.T]
     constant = reduce(np.kron, constants)
     cyclic = tuple(each.basis.key for each in margins if isinstance(each.basis, Spline) and each.basis.cyclic)
-    return Plan(name, basis, blocks, constant, np.reshape(lines, (len(lines), basis.size)).T, cyclic, centred)
+    return Plan(name, basis, blocks, constant, np.reshape(lines, (len(lines), basis.size)).T, cyclic, overlaps=centred)
 
 
 def penalty_scale(request: Request, basis: Basis, transform: Array) -> float:
@@ -64,13 +64,8 @@ def penalty_scale(request: Request, basis: Basis, transform: Array) -> float:
 
     def row_norms(chunk: Chunk) -> list[Span]:
         columns = {key: chunk.columns[key][::step] for key in request.keys}
-        return [
-            Span.of(
-                np.abs(basis.evaluate(columns, len(range(0, chunk.n_rows, step))).dense(basis.size) @ transform).sum(
-                    axis=1
-                )
-            )
-        ]
+        values = basis.evaluate(columns, len(range(0, chunk.n_rows, step))).dense(basis.size)
+        return [Span.of(np.abs(values @ transform).sum(axis=1))]
 
     return float(sample.rows.total(row_norms)[0].high ** 2)
 

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from gamformula.bases import Basis, Indicator, Products, Span, Tensor
+from gamformula.bases import Basis, Chunk, Indicator, Products, Span, Tensor
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.product import given_sp, penalty_scale
 from gamformula.smoothers.penalties import natural_modes, spectrum
@@ -20,16 +20,18 @@ def plan_random_effect(request: Request) -> Plan:
     indicators, numbers = split_variables(request)
     slopes: list[Basis] = [Products.unchanged(key) for key in numbers]
     basis = Tensor.of(*indicators, *slopes)
-    squares = (
-        request.sample.rows.total(
-            lambda chunk: [Span.of(np.prod([chunk.columns[key] for key in numbers], axis=0) ** 2)]
-        )
-        if numbers
-        else ()
-    )
-    scale = float(squares[0].high) if squares else 1.0
+    scale = _largest_square(request, numbers) if numbers else 1.0
     block = Penalised(np.ones(basis.size), np.full((basis.size, 1), scale or 1.0), given_sp(request, 1))
     return Plan("random effect", basis, lambda gram, means: [block], overlaps=False, random=True, diagonal=True)
+
+
+def _largest_square(request: Request, keys: tuple[str, ...]) -> float:
+    """Of the product of these variables: what `penalty_scale` comes to with one non-zero per row."""
+
+    def add_up(chunk: Chunk) -> list[Span]:
+        return [Span.of(np.prod([chunk.columns[key] for key in keys], axis=0) ** 2)]
+
+    return float(request.sample.rows.total(add_up)[0].high)
 
 
 def plan_factor_curves(request: Request, margin: Margin, groups: Indicator) -> Plan:

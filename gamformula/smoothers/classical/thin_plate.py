@@ -35,7 +35,7 @@ def thin_plate(asked: MarginRequest) -> Margin:
     values, vectors = _leading_eigenpairs(radial_matrix(knots, knots, power), size)
     # Of the many bases of this null space, RQ gives mgcv's, on which the size of its `sp` depends.
     allowed = linalg.rq((monomials(knots, order).T @ vectors)[::-1])[1][: size - n_polynomials].T
-    basis, table = tabulated(Radial(keys, centres, scales, knots, vectors @ allowed, order, power), sample, 5)
+    basis, table = tabulated(Radial(keys, centres, scales, knots, vectors @ allowed, order, power), sample, fineness=5)
     penalty = linalg.block_diag(allowed.T @ (values[:, None] * allowed), np.zeros((n_polynomials, n_polynomials)))
     polynomials = table[:, size - n_polynomials :]
     linear = monomials(np.full((1, dimension), 2.0), order)[0] == 2

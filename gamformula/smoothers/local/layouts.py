@@ -35,9 +35,8 @@ def spline_layout(
     values = basis.evaluate(dict(zip(keys, targets.T, strict=True)), len(targets)).dense(basis.size)
     weighted = values.T * np.append(sites.counts, np.full(len(fillers), _FILLER_WEIGHT))
     n_sites = len(sites.points)
-    at_sites = weighted[:, :n_sites] @ values[:n_sites] + (_MERGED_STIFFNESS if merged else _STIFFNESS) * _bending(
-        splines
-    )
+    stiffness = _MERGED_STIFFNESS if merged else _STIFFNESS
+    at_sites = weighted[:, :n_sites] @ values[:n_sites] + stiffness * _bending(splines)
     gather = np.linalg.solve(at_sites, weighted[:, :n_sites])
     spread = np.linalg.solve(at_sites + weighted[:, n_sites:] @ values[n_sites:], weighted)
     nodes = grid_points([spline.line(centre) for spline, centre in zip(splines, centres, strict=True)]) / scales
@@ -49,14 +48,19 @@ def spline_layout(
     layout = Layout(
         basis, nodes, targets[:n_sites], sites.counts, sites.distinct, sites.find, merged, targets, polynomials
     )
-    shares = weighted[:, :n_sites].sum(axis=1)
+    spacings = [np.diff(at).min() / scale for at, scale in zip(breaks, scales, strict=True)]
+    return replace(layout, spread=spread, gather=gather, coarse=_coarse(layout, weighted[:, :n_sites], spacings))
+
+
+def _coarse(layout: Layout, rows: Array, spacings: Sequence[float]) -> Layout:
+    """With one site per basis function. `rows` is (functions, sites): each function's share of each site's rows."""
+    shares = rows.sum(axis=1)
     shares[shares < 1e-9] = 0
-    centroids = nodes.copy()
-    centroids[shares > 0] = (weighted[:, :n_sites] @ layout.sites)[shares > 0] / shares[shares > 0, None]
+    centroids = layout.nodes.copy()
+    centroids[shares > 0] = (rows @ layout.sites)[shares > 0] / shares[shares > 0, None]
     # Rows are shared among B-splines on the way in and on the way out, each time with variance spacing^2 / 3.
-    blur = 2 / 3 * np.mean([(np.diff(at).min() / scale) ** 2 for at, scale in zip(breaks, scales, strict=True)])
-    coarse = replace(layout, sites=centroids, counts=shares, targets=nodes, blur=float(blur))
-    return replace(layout, spread=spread, gather=gather, coarse=coarse)
+    blur = 2 / 3 * np.mean([spacing**2 for spacing in spacings])
+    return replace(layout, sites=centroids, counts=shares, targets=layout.nodes, blur=float(blur))
 
 
 def site_layout(sample: Sample, keys: Sequence[str], scales: Array, n_sites: int, exact_up_to: int) -> Layout:
@@ -95,10 +99,8 @@ def lattice_breaks(sample: Sample, key: str, spacing: float) -> Array:
 def _gap_fillers(sample: Sample, keys: Sequence[str], points: Array, scales: Array) -> Array:
     """Points of a grid that have no data near them, for prediction there."""
     axes = [sample.evenly(key, 101 if len(keys) == 1 else 16) for key in keys]
-    fillers, half_step = (
-        grid_points(axes),
-        min((axis[1] - axis[0]) / s for axis, s in zip(axes, scales, strict=True)) / 2,
-    )
+    fillers = grid_points(axes)
+    half_step = min((axis[1] - axis[0]) / scale for axis, scale in zip(axes, scales, strict=True)) / 2
     return fillers[squared_distances(fillers / scales, points / scales).min(axis=1) > (0.999 * half_step) ** 2]
 
 

@@ -33,7 +33,8 @@ def _plan(request: Request) -> Plan:
     squared_radius = np.maximum(reach(layout, counts, neighbours) * max(span, 1), 1.02 * layout.to_data)
     weights = tricube(layout.squares / squared_radius)
     fit = LocalFit(layout, lambda *_: weights, degree, lambda width: f"span={width:g}")
-    return local_plan(f"loess {('linear', 'quadratic')[degree - 1]}", layout, fit.block(np.array([span]), None, True))
+    block = fit.block(np.array([span]), leaves_polynomials=True)
+    return local_plan(f"loess {('linear', 'quadratic')[degree - 1]}", layout, block)
 
 
 def _breaks_needed(dimension: int, span: float, n_distinct: int) -> float:
