@@ -1,9 +1,10 @@
 """A model: a formula and its data, ready to fit."""
 
+import inspect
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, Never, NoReturn
 
 from gamformula.bases import Rows
 from gamformula.dialects import resolve_dialect
@@ -16,6 +17,13 @@ from gamformula.pipeline.estimation import Estimation
 from gamformula.pipeline.options import check_fit_options, cluster_codes
 from gamformula.reading import read_model
 from gamformula.results import GamResults
+
+_ELSEWHERE = {
+    **{name: f"It belongs to fit(): gam(...).fit({name}=...)." for name in ("method", "select", "gamma", "cov_type")},
+    **{name: f"It goes in its term, as in s(x, {name}=...)." for name in ("knots", "sp")},
+    "subset": "Select the rows first, as in data[data.x > 0].",
+    "exposure": "Add offset(log(exposure)) to the formula.",
+}
 
 
 class Gam:
@@ -102,6 +110,11 @@ class Gam:
         """The fit with this edit of the formula, `options` for `fit`, and `changes` to any argument."""
         for name in changes.keys() - {*self._arguments, *options}:
             raise GamError(f"update() has no argument {name!r}.{near_miss(name, [*self._arguments, *options])}")
+        if "data" in changes:
+            by_position = {name: self._arguments[name] for name in ("weights", "offset")}
+            for name, value in (by_position | {"cov_kwds": (options["cov_kwds"] or {}).get("groups")}).items():
+                if name not in changes and not isinstance(value, str | None):
+                    raise GamError(f"{name} was an array for the old rows. Give it again with data=, or name a column.")
         arguments, options = (
             {name: changes.get(name, value) for name, value in old.items()} for old in (self._arguments, options)
         )
@@ -133,6 +146,7 @@ def gam(
     missing: str = "drop",
     dialect: str | None = None,
     context: Mapping[str, Any] | None = None,
+    **misplaced: Never,
 ) -> Gam:
     """Build an additive model from a formula; call `.fit()` on it.
 
@@ -153,4 +167,9 @@ def gam(
     context : dict, optional
         Constants, functions and smoothers that the formula may name.
     """
+    for name in misplaced:
+        hint = _ELSEWHERE.get(name) or near_miss(name, inspect.signature(gam).parameters).strip()
+        raise GamError(f"gam() has no argument {name!r}. {hint}".strip())
+    if isinstance(data, str) and not isinstance(formula, str | Formula):
+        raise GamError("The formula comes first, and then the data: gam(formula, data).")
     return Gam(formula, data, family, weights, offset, missing, dialect, context)

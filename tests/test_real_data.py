@@ -278,3 +278,17 @@ def test_more_smooths_than_events_separate_with_a_warning():
     with pytest.warns(gf.GamWarning) as caught:
         gf.gam("y ~ s(a) + s(b) + s(c) + s(d) + s(w) + s(noise) + g", data, family="binomial").fit()
     assert any("Separation" in str(each.message) for each in caught)
+
+
+@pytest.mark.parametrize("term", ["s(x, b)", "s(x, b, c)", "k(x, b)", "knn(x, b)", "lo(x, b, span=0.2)"])
+@pytest.mark.parametrize("outlier", [999, 1e7])
+def test_a_far_outlier_does_not_flatten_a_surface(term, outlier):
+    data = curve_data()
+    data.loc[0, "x"] = outlier
+    assert rms((gf.gam(f"y ~ {term}", data).fit().fittedvalues - data.truth)[1:]) < 0.16
+
+
+@pytest.mark.parametrize("term", ["s(x, k=10)", 's(x, bs="ps")'])
+def test_a_basis_of_mgcvs_that_an_outlier_flattens_says_so(term):
+    with pytest.warns(gf.DataWarning, match="x has far outliers"):
+        gf.gam(f"y ~ {term}", curve_data().assign(x=lambda d: d.x.where(d.index > 0, 1e7))).fit()

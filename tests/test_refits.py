@@ -91,3 +91,14 @@ def test_a_factors_interaction_is_ranked_with_a_term_that_fits():
 def test_a_model_that_is_not_fitted_says_to_fit_it(name):
     with pytest.raises(gf.GamError, match=r"Call \.fit\(\) first"):
         getattr(gf.gam("y ~ a", additive(20)), name)
+
+
+def test_weights_given_by_position_do_not_follow_new_data():
+    data = additive(50)
+    with pytest.raises(gf.GamError, match="weights was an array"):
+        gf.gam("y ~ a", data, weights=data.w.to_numpy()).fit().update(data=data.sort_values("a"))
+
+
+def test_an_argument_of_fit_given_to_gam_is_pointed_there():
+    with pytest.raises(gf.GamError, match=r"fit\(method=\.\.\.\)"):
+        gf.gam("y ~ a", additive(20), method="REML")

@@ -3,6 +3,10 @@
 Indices are made unsigned because Numba otherwise tests each one for being negative.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy import uint64
@@ -10,7 +14,13 @@ from numpy import uint64
 from gamformula.arrays import Array
 from gamformula.bases.lanes import add_four, four_plus
 
-_kernel = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+
+def _kernel(function: Callable[..., Any]) -> Any:
+    compiler = partial(njit, function, nogil=True, fastmath={"contract"}, error_model="numpy")
+    try:
+        return compiler(cache=True)
+    except RuntimeError:  # neither the install nor the home folder is writable, as in many containers
+        return compiler()
 
 
 @_kernel
@@ -44,7 +54,7 @@ def locate(breaks: Array, x: Array) -> Array:
     return found
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _cell(value: float, origin: float, rate: float, n_cells: int) -> np.uint32:
     return np.uint32(min(max((value - origin) * rate, 0.0), n_cells - 1.0))
 

@@ -23,6 +23,7 @@ class Radial:
     combinations: Array  # (knots, functions)
     order: int
     power: int  # of the distance; 2 * order - variables for a thin plate
+    reach: float | None = None  # see `drawn_in`
 
     @property
     def size(self) -> int:
@@ -33,10 +34,18 @@ class Radial:
 
     def at(self, points: Array) -> Array:
         """The (points, functions) matrix."""
-        points = (points - self.centres) / self.scales
+        points = drawn_in((points - self.centres) / self.scales, self.reach)
         parts = np.array_split(points, 1 + len(points) * len(self.knots) // _CELLS_AT_ONCE)
         radial = np.concatenate([radial_matrix(part, self.knots, self.power) @ self.combinations for part in parts])
         return np.hstack([radial, monomials(points, self.order)])
+
+
+def drawn_in(points: Array, reach: float | None) -> Array:
+    """Coordinates beyond `reach` grow logarithmically, so that one far outlier cannot take every digit."""
+    if reach is None or np.abs(points).max(initial=0) <= reach:
+        return points
+    inside = points.clip(-reach, reach)
+    return inside + np.sign(points) * np.log1p(np.abs(points - inside))
 
 
 def squared_distances(points: Array, others: Array) -> Array:

@@ -62,6 +62,7 @@ class Blueprint:
     ) -> Design:
         placed = Placement(parts, parametric.size, select)
         aliased = {part.smooth.label for part in parts if not part.kept.all() and not self._shares_columns(part.smooth)}
+        aliased = aliased if len(self._formula.terms) > 1 else set()  # a term cannot repeat itself
         terms = parametric.terms + [
             placed.term(smooth, smooth.label in aliased, lower_keys[smooth.label]) for smooth in self._as_written
         ]
@@ -96,7 +97,7 @@ def _widest_effect(smooths: Sequence[Smooth]) -> Smooth | None:
     if any(smooth.local or smooth.plan.constrained or not smooth.plan.linear for smooth in smooths):
         return None
     effects = [smooth for smooth in smooths if smooth.plan.diagonal and smooth.level is None]
-    effects = [smooth for smooth in effects if smooth.basis.size >= _WIDE_FROM and smooth.term.option("sp") != 0]
+    effects = [smooth for smooth in effects if smooth.basis.size >= _WIDE_FROM]
     return max(effects, key=lambda smooth: (smooth.basis.size, smooth.label), default=None)
 
 

@@ -11,7 +11,6 @@ from gamformula.bases import Chunk, Source
 from gamformula.engine.passes import working
 from gamformula.families import Family
 
-_SIGNIFICANT = 3.5  # standard deviations; a false alarm costs only time
 _FEWEST_CELLS = 32  # any basis can follow a pattern coarser than this
 
 
@@ -21,6 +20,7 @@ class Grid(NamedTuple):
     edges: Mapping[str, Array]
     by: str | None
     level: int | None
+    significant: float  # the z-score that counts as a pattern
 
 
 def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list[int]:
@@ -29,7 +29,7 @@ def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list
     def add_up(chunk: Chunk) -> list[Array]:
         scores, totals = working(chunk, family)[1], []
         squares = scores * scores
-        for edges, by, level in grids:
+        for edges, by, level, _ in grids:
             cells, shape = chunk.cells(edges), [len(cuts) + 1 for cuts in edges.values()]
             parts = [scores, squares]
             if by is not None:
@@ -39,10 +39,10 @@ def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list
         return totals
 
     totals = rows.total(add_up) if grids else []
-    return list(map(_finest_pattern, totals[::2], totals[1::2]))
+    return list(map(_finest_pattern, totals[::2], totals[1::2], (grid.significant for grid in grids)))
 
 
-def _finest_pattern(sums: Array, squares: Array) -> int:
+def _finest_pattern(sums: Array, squares: Array, significant: float) -> int:
     """A pattern that the basis cannot resolve makes neighbouring cells' sums agree once cells are small enough,
     and disagree when they are twice the size. Smooth misfit, which a larger basis would not cure, agrees at both.
     """
@@ -50,7 +50,7 @@ def _finest_pattern(sums: Array, squares: Array) -> int:
     while sums.size >= _FEWEST_CELLS and min(sums.shape) >= 8:
         cells, sums, squares = sums.size, _halved(sums), _halved(squares)
         coarser, coarser_significance = _neighbour_agreement(sums, squares)
-        if significance > _SIGNIFICANT and coarser < 0.6 * correlation:
+        if significance > significant and coarser < 0.6 * correlation:
             return cells
         correlation, significance = coarser, coarser_significance
     return 0

@@ -146,9 +146,10 @@ class _Scoring:
                 self.coefficients, self._deviance, self.moments = trial, deviance, moments
                 return halvings
         if first:
+            advice = "Is any offset on the link's scale?" if self.family.can_separate else "Try link=log."
             raise GamError(
                 f"No valid starting point was found for the {self.family.name} family with the "
-                f"{self.family.link.name} link: some fitted means leave its range. Try its default link, or link=log."
+                f"{self.family.link.name} link: some fitted means leave its range. {advice}"
             )
         return _MOST_HALVINGS
 

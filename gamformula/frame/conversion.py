@@ -44,8 +44,9 @@ def as_fitted(vector: Vector, type: str, zone: str | None, name: str) -> Vector:
         return vector
     if type == "factor":  # categories may be dates or truth values, which are matched by label
         return as_factor(vector, name)
+    how = ", with pandas.to_datetime" if type == "date" and vector.has_levels else ""
     before, now = _describe(type, zone), _describe(vector.type, vector.zone)
-    raise DataError(f"{name} held {before} at fitting, but now holds {now}. Convert it to match.")
+    raise DataError(f"{name} held {before} at fitting, but now holds {now}. Convert it to match{how}.")
 
 
 def _describe(type: str, zone: str | None) -> str:

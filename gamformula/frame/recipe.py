@@ -82,6 +82,8 @@ class Recipe:
         return numbers if kind.type == "number" else restore_times(numbers, kind.type, kind.zone)
 
     def _offset_argument(self, offset: Any) -> Any:
+        if offset is not None and self.offset_argument is None:
+            raise DataError("offset= is for a model fitted with offset=. One in the formula is read from the new rows.")
         if offset is None and self.offset_argument is True:
             raise DataError("The model was fitted with an array as its offset. Pass offset= for the new rows, or 0.")
         return self.offset_argument if offset is None else offset

@@ -76,6 +76,8 @@ def _test_obstacle(df: float, fall: float, scale: float) -> str | None:
     advice = "Compare their AIC, or see the added term's test in the summary."
     if not (scale > 0 and np.isfinite(fall)):
         return "the largest model fits exactly, which leaves no noise to test against."
+    if np.isnan(df):
+        return "a smoother of your own has no known degrees of freedom."
     if df < _LEAST_DF:
         return f"the larger one uses hardly any more degrees of freedom, or fewer. {advice}"
     if fall < -1e-8 * scale:

@@ -5,6 +5,7 @@ import numpy as np
 from gamformula.inference.conclusion import Conclusion
 
 _STRONG_DISPERSION = 2.0  # standard errors are then too small by a factor of 1.4
+_CONTRADICTED = 30  # a chi-squared that a true shape, which removes a few df, all but never reaches
 
 
 def cautions(conclusion: Conclusion, response: str) -> list[str]:
@@ -14,6 +15,10 @@ def cautions(conclusion: Conclusion, response: str) -> list[str]:
         return [f"The response {response} is constant, so there is nothing to explain and no valid test."]
     if estimates.df_resid < 1 and not estimates.family.known_scale:
         notes.append("The model has as many degrees of freedom as rows, so its noise cannot be estimated. Simplify it.")
+    for term in estimates.terms:
+        strain = conclusion.evidence.smooths[term.label].strain if term.kind == "smooth" else None
+        if strain is not None and strain > _CONTRADICTED * estimates.scale:
+            notes.append(f"The data contradict the shape of {term.label}. Compare the fit without shape=.")
     counted = estimates.family.name == "poisson" or estimates.family.name == "binomial" and misfit.n_proportions > 0
     if counted and estimates.df_resid >= 1 and conclusion.evidence.meat is None:
         dispersion = misfit.pearson / estimates.df_resid

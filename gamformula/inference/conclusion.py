@@ -160,6 +160,10 @@ def _smooth(term: Term, fit: Fit) -> SmoothEvidence:
     if isinstance(block, PenalisedBlock):
         sp = np.exp(backfitter.joint.log_sp[block.parameters])
         smoothness = "sp=" + ", ".join(f"{value:.3g}" for value in sp) if len(sp) else "fixed"
+        if block.spec.conditions is not None:
+            moments, at = fit.solution.moments, block.coefficients
+            release = (fit.operator @ fit.design.predictor.contract(moments.basis_sums) - fit.solution.coefficients)[at]
+            evidence = replace(evidence, strain=float(release @ moments.expected[at, at] @ release))
         probes = () if term.kind == "random" else tuple(pieces)
         return replace(
             evidence, smoothness=smoothness, sp=sp, own_df=block.spec.df, probes=probes, natural=block.spec.natural

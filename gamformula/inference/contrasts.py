@@ -13,6 +13,8 @@ from gamformula.frame.levels import label
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.prediction import as_columns, typical, warn_if_extrapolating
 
+_UNBOUNDED = 50  # a standard error on the link scale
+
 
 @dataclass(frozen=True, repr=False)
 class Contrast:
@@ -35,6 +37,10 @@ class Contrast:
         return pd.DataFrame([{name: getattr(self, name) for name in names}])
 
     def __repr__(self) -> str:
+        if np.isnan(self.estimate):
+            return (
+                f"{self.variable} {_shown(self.start)} to {_shown(self.end)}: no finite estimate, owing to separation"
+            )
         size = f"{self.estimate:+.3g}" if self.measure == "difference" else f"{self.measure} {self.estimate:.3g}"
         held = ", ".join(f"{name} = {_shown(value)}" for name, value in self.held.items())
         pvalue = "p < 0.001" if self.pvalue < 0.001 else f"p = {self.pvalue:.2g}"
@@ -86,6 +92,8 @@ def contrast(estimates: Estimates, column: str, start: Any, end: Any, at: Mappin
 
 def _measured(estimates: Estimates, weights: Array, alpha: float, **described: Any) -> Contrast:
     change, se = weights @ estimates.coefficients, np.sqrt(max(weights @ estimates.covariance @ weights, 0))
+    if estimates.unbounded.any() and se > _UNBOUNDED:  # it runs along a direction that separation leaves open
+        change, se = np.float64(np.nan), np.nan
     values = change + estimates.critical_value(alpha) * se * np.array([0, -1, 1])
     family, link = estimates.family, estimates.family.link.name
     counts = "poisson" in family.name or family.name in ("nb", "negbin")

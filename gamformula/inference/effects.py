@@ -35,7 +35,7 @@ class Effects:
     def effect(self, label: str, at: Any, bands: Bands) -> pd.DataFrame:
         frames = []
         for term in self._estimates.find(label):
-            values = self._grid(term, at)
+            values = self._grid(term, self._named(label, at))
             if bands.simultaneous:
                 frames.append(self._frame(term, values, self._matrix([term], values, term.level), bands))
                 continue
@@ -49,7 +49,7 @@ class Effects:
     ) -> pd.DataFrame:
         frames = []
         for term in self._estimates.find(label):
-            values = self._grid(term, at)
+            values = self._grid(term, self._named(label, at))
             axis = self._numeric_axis(term, list(values), variable)
             extent, x = self._estimates.extents[axis], values[axis]
             span = float(extent.high - extent.low) or 1.0
@@ -75,14 +75,24 @@ class Effects:
         codes = [names.index(find_level(level, names, "difference()")) for level in levels]
         means = [term for term in estimates.terms if group_means and term.kind == "parametric" and by in term.keys]
         means = [term for term in means if set(term.keys) <= {by, *terms[0].keys}]
+        if group_means and not means:
+            raise GamError(
+                f"The model gives the levels of {by} no means of their own, so the difference would miss any gap "
+                f"between them. Add {by} to the formula, or pass group_means=False."
+            )
         frames = []
         for first, second in [codes] if codes else [pair[::-1] for pair in combinations(range(len(names)), 2)]:
-            values = grid(estimates, terms[0], self._shared_support(terms, (first, second)), at)
+            values = grid(estimates, terms[0], self._shared_support(terms, (first, second)), self._named(label, at))
             matrix = self._matrix(terms + means, values, first) - self._matrix(terms + means, values, second)
             frame = self._frame(None, values, matrix, bands)
             frame.insert(len(values), "contrast", f"{names[first]} - {names[second]}", allow_duplicates=True)
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
+
+    def _named(self, label: str, at: Any) -> Any:
+        """Bare values are the column's own when the term was named by its column, even for `s(log(x))`."""
+        is_bare = at is not None and not (isinstance(at, Mapping) or hasattr(at, "columns"))
+        return {label: at} if is_bare and label in self._estimates.recipe.column_types else at
 
     def _grid(self, term: Term, at: Any) -> dict[str, Array]:
         values = grid(self._estimates, term, self._supports.get(term.label), at)

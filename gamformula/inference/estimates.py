@@ -98,8 +98,8 @@ class Estimates:
 
     def critical_value(self, alpha: float) -> float:
         """The multiple of a standard error that gives a two-sided interval of level 1 - alpha."""
-        if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
-            raise GamError(f"alpha must be between 0 and 1 (0.05 gives a 95% interval), not {alpha!r}.")
+        if not (isinstance(alpha, float | np.floating) and 0 < alpha <= 0.5):
+            raise GamError(f"alpha must be between 0 and 0.5 (0.05 gives a 95% interval), not {alpha!r}.")
         return -float(special.stdtrit(self.df_resid, alpha / 2) if self.use_t else special.ndtri(alpha / 2))
 
     def pvalues(self, ratios: Array) -> Array:

@@ -22,6 +22,7 @@ class SmoothEvidence:
     local: bool
     chosen_width: bool
     overlapping: bool  # it is a pure interaction, the rest being left to lower-order terms
+    strain: float | None = None  # under a shape, how far the deviance would fall without it
 
 
 @dataclass(frozen=True, eq=False)

@@ -179,6 +179,7 @@ class Prediction:
         ):
             return np.full((len(self._eta), 2), np.nan)
 
+        @np.errstate(all="ignore")
         def interval(chunk: Chunk) -> Array:
             eta, se, weights = chunk.columns.values()
             error = (se * family.link.slope(eta)) ** 2
@@ -188,10 +189,10 @@ class Prediction:
             share, ends = error / (error + noise), []
             for side in (-critical, critical):
                 shift = side * np.sqrt(share) * se * (1 if family.link.increasing else -1)
-                distribution = family.distribution(
-                    response_bound(estimates, eta, eta + shift), weights, estimates.scale
-                )
-                ends.append(distribution.ppf(special.ndtr(side * np.sqrt(1 - share))))
+                mean = response_bound(estimates, eta, eta + shift)
+                distribution = family.distribution(mean, weights, estimates.scale)
+                end = distribution.ppf(special.ndtr(side * np.sqrt(1 - share)))
+                ends.append(np.where(np.isnan(end), mean, end))  # a mean at the end of its range has no spread
             return np.array(ends)
 
         return (

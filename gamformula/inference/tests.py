@@ -57,6 +57,8 @@ class TermTests:
         if not self._testable(term) or not term.linear:
             return [edf if term.linear else np.nan, *[np.nan] * 5]
         effect, bend = self._any_effect(term), Test()
+        if smooth.strain is not None:  # the data's departure from a line may be one that the shape rules out
+            return [edf, *effect, *bend[1:]]
         if smooth.shape is not None and self._nominal_df:
             bend = self._hastie_nonlinearity(term, edf)
         elif smooth.shape is not None:

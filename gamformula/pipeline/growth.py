@@ -12,6 +12,8 @@ from gamformula.smoothers import Sample
 from gamformula.smoothers.breaks import between
 
 _BUSY, _FULL = 0.5, 0.85  # edf per basis function
+# A false alarm costs a refit on a large basis, and would go on ringing however large that got.
+_SIGNIFICANT, _STILL_SIGNIFICANT = 4.2, 6.0
 _MOST_CELLS = 1024
 
 
@@ -25,7 +27,9 @@ def short_bases(
     ]
     if solution.moments.deviance(solution.coefficients) < 1e-9 * solution.moments.total:  # nothing is left to fit
         return []
-    patterns = finest_patterns(fit.data.rows, solution.family, [_grid(smooth, sample) for smooth in smooths])
+    patterns = finest_patterns(
+        fit.data.rows, solution.family, [_grid(smooth, sample, growth[smooth.term]) for smooth in smooths]
+    )
     narrowest = {smoother.block: smoother.at_narrowest for smoother in solution.backfitter.local}
     short = []
     for smooth, cells in zip(smooths, patterns, strict=True):
@@ -58,8 +62,8 @@ def _is_full(fit: Fit, at: slice) -> bool:
     return bool(squares.mean() > 1 + 2.5 * np.sqrt(2 / len(squares)))
 
 
-def _grid(smooth: Smooth, sample: Sample) -> Grid:
+def _grid(smooth: Smooth, sample: Sample, growth: int) -> Grid:
     keys = [key for key in smooth.keys if sample[key].n_distinct > 1]
     per_axis = int(min(sample.n_rows / 2, _MOST_CELLS * len(keys) ** 2) ** (1 / len(keys)))
     edges = {key: between(sample.breaks(key, max(per_axis, 2) + 1)) for key in keys}
-    return Grid(edges, smooth.by, smooth.level)
+    return Grid(edges, smooth.by, smooth.level, _STILL_SIGNIFICANT if growth else _SIGNIFICANT)

@@ -30,13 +30,16 @@ def drop_each(estimation: Estimation, fitted: Fitted) -> pd.DataFrame:
 
 
 def _test(smaller: Fitted, fitted: Fitted, label: str) -> Test:
-    """The other smooths may take up more df than the term gave back, so count at least its own."""
+    """Other smooths change their df too. A parametric term counts its own, and a smooth at least its own."""
     analysis = analyse_deviance([smaller, fitted], None)
-    labels = [term.label for term in fitted.estimates.terms if term.source == label and term.kind != "parametric"]
     last = analysis.frame.iloc[-1]
-    df = max(last["df"], fitted.smooth_table.loc[labels, "edf"].sum())
-    if df <= last["df"] or df < 0.5:
-        return Test(df, last["statistic"], last["pvalue"])
+    if label in fitted.parametric_table.index:
+        df = fitted.parametric_table.at[label, "df"]
+    else:
+        labels = [term.label for term in fitted.estimates.terms if term.source == label]
+        df = max(last["df"], fitted.smooth_table.loc[labels, "edf"].sum())
+    if not df >= 0.5:
+        return Test(df)
     scale = 1.0 if analysis.by_likelihood else fitted.estimates.scale
     return whole_rank(max(last["deviance"], 0) / scale, df, last["resid_df"] if analysis.test == "F" else None)
 

@@ -55,7 +55,10 @@ def _statistic_name(fitted: Fitted) -> str:
 def smooth_notes(fitted: Fitted) -> list[str]:
     if fitted.smooth_table.empty:
         return []
-    notes = ["Tests of smooths are approximate: 'any effect' is against zero, and 'nonlinear' against a straight line."]
+    notes = [
+        "Tests of smooths are approximate: 'any effect' is against zero, and 'nonlinear' against a straight line. "
+        "Where a p-value combines several statistics, the strongest is shown."
+    ]
     if own := [term.label for term in fitted.estimates.terms if not term.linear]:
         notes.append(
             f"{' and '.join(own)} may not be linear, and so has no edf, test or band. Other terms' standard errors "

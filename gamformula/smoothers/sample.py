@@ -57,6 +57,13 @@ class Sample:
         means, deviations = np.array([self._standardisations[key] for key in keys]).T
         return means, deviations
 
+    def robust_standardisation(self, keys: Sequence[str]) -> tuple[Array, Array]:
+        """As `standardisation`, but from the bulk of a variable whose standard deviation is all far outliers."""
+        means, deviations = self.standardisation(keys)
+        spreads = np.array([self.spread(key) for key in keys])
+        swamped = deviations > spreads
+        return np.where(swamped, self.medians(keys), means), np.where(swamped, spreads / 4, deviations)
+
     def distinct_points(self, keys: Sequence[str]) -> Array:
         """As (points, variables). Ask only after `count_distinct` has shown that they are few."""
         return self[keys[0]].values[:, None] if len(keys) == 1 else self.sites(keys).points

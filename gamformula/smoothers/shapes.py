@@ -20,8 +20,17 @@ SHAPE = Option(
 )
 
 
-def shape_conditions(shape: str | tuple[str, ...], line: Array) -> Array:
-    """The matrix A for which A @ coefficients >= 0 gives the shape; `line` is the coefficients of the variable itself.
+def shape_conditions(shape: str | tuple[str, ...], line: Array, transform: Array) -> Array | None:
+    """The matrix A for which A @ coefficients >= 0 gives the shape, where `transform` maps them to the B-splines'."""
+    on_splines = _on_splines(shape, line)
+    conditions = on_splines @ transform
+    # A line has no bend, and rounding error must not give it one.
+    conditions[np.abs(conditions) < 1e-12 * (np.abs(on_splines) @ np.abs(transform))] = 0
+    return conditions[conditions.any(axis=1)] if conditions.any() else None
+
+
+def _on_splines(shape: str | tuple[str, ...], line: Array) -> Array:
+    """The conditions on B-splines' coefficients; `line` is the coefficients of the variable itself.
 
     A spline rises, or is convex, wherever its control polygon does (de Boor 2001, XI).
     """

@@ -30,7 +30,7 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
     shape = request.option("shape")
 
     def shaped(block: Penalised) -> Penalised:
-        return replace(block, conditions=shape_conditions(shape, line[:, 0]) @ block.transform) if shape else block
+        return replace(block, conditions=shape_conditions(shape, line[:, 0], block.transform)) if shape else block
 
     def blocks(gram: Array, means: Array | None) -> list[Penalised]:
         smooth = np.column_stack([constant, line])

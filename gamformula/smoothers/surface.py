@@ -5,7 +5,7 @@ from scipy import linalg
 
 from gamformula.arrays import Array
 from gamformula.bases import Radial
-from gamformula.bases.radial import monomials, radial_matrix
+from gamformula.bases.radial import drawn_in, monomials, radial_matrix
 from gamformula.smoothers.breaks import between
 from gamformula.smoothers.penalties import centre
 from gamformula.smoothers.protocol import Penalised, Plan, Request
@@ -14,6 +14,7 @@ from gamformula.smoothers.smoothing_spline import roughness_block
 from gamformula.smoothers.tabulation import tabulated
 
 MOST_KNOTS = 800
+_REACH = 10  # spreads from the centre, beyond which distances are drawn in
 _MOST_WORK = 5e9  # rows times squared knots
 _MOST_CANDIDATES = 5000
 
@@ -28,10 +29,11 @@ def plan_surface(request: Request, df: float | None) -> Plan:
     most = MOST_KNOTS if len(keys) == 2 or df else int(np.clip(np.sqrt(_MOST_WORK / sample.n_rows), 150, MOST_KNOTS))
     count = min(wanted, most)
     centres, scales = isotropic_scaling(request, keys)
-    knots = (_filling_points(sample, keys, count) - centres) / scales
+    reach = _REACH * float(np.max([sample.spread(key) for key in keys] / scales))
+    knots = drawn_in((_filling_points(sample, keys, count) - centres) / scales, reach)
     # In three dimensions the second-order plate has cusps, so take Duchon's (1977) smoother r^3 with the same plane.
     power = len(keys)
-    radial = Radial(keys, centres, scales, knots, _unit_energy(knots, power), 2, power)
+    radial = Radial(keys, centres, scales, knots, _unit_energy(knots, power), 2, power, reach)
     basis, table = tabulated(radial, sample, fineness=2.2)
     n_wiggly = radial.combinations.shape[1]
     wiggly, smooth = table[:, :n_wiggly], table[:, n_wiggly:]
@@ -55,7 +57,7 @@ def plan_surface(request: Request, df: float | None) -> Plan:
 
 def isotropic_scaling(request: Request, keys: tuple[str, ...]) -> tuple[Array, Array]:
     """Centres and scales: standard deviations, unless true distances are asked for."""
-    centres, scales = request.sample.standardisation(keys)
+    centres, scales = request.sample.robust_standardisation(keys)
     if request.option("scale", request.dialect.standardise):
         return centres, scales
     # A common scale only helps the conditioning, except that it shifts the logarithm of an even dimension's kernel.

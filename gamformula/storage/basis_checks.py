@@ -73,4 +73,9 @@ def _has_points(basis: Radial | Nearest, points: Array, kinds: Mapping[str, Kind
 def _is_thin_plate(radial: Radial) -> bool:
     is_bounded = 0 <= radial.order <= _MAX_DEGREE and radial.order ** len(radial.keys) <= _MAX_MONOMIALS
     is_combined = is_finite(radial.combinations, len(radial.knots), radial.combinations.shape[-1])
-    return is_bounded and is_combined and 0 < radial.power <= 2 * _MAX_DEGREE
+    return (
+        is_bounded
+        and is_combined
+        and (radial.reach is None or radial.reach > 0)
+        and 0 < radial.power <= 2 * _MAX_DEGREE
+    )

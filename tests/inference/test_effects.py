@@ -42,6 +42,16 @@ def test_a_difference_is_that_of_the_predictions(term):
     assert list(fit.difference(term)["contrast"].unique()) == ["q - p", "r - p", "r - q"]
 
 
+def test_values_are_in_the_units_of_the_name_given():
+    fit = gf.gam("y ~ s(log(w))", additive(100)).fit()
+    assert fit.effect("w", at=[1, 2]).equals(fit.effect("s(log(w))", at=np.log([1, 2])))
+
+
+def test_a_difference_needs_the_levels_to_have_their_own_means():
+    with pytest.raises(gf.GamError, match="Add g to the formula"):
+        gf.gam("y ~ s(a, by=g)", additive(200)).fit().difference("a", "p", "q")
+
+
 def test_contrasts_are_in_plain_units():
     data = additive(500)
     logit = smf.logit("event ~ a * g + c", data).fit(disp=False)
@@ -65,10 +75,11 @@ def test_a_contrast_goes_through_every_term_that_reads_the_column():
     [
         (lambda fit: fit.effect("s(agee)"), r"no term 's\(agee\)'"),
         (lambda fit: fit.effect("s(a)", at={"aa": [0.5]}), "Did you mean 'a'"),
-        (lambda fit: fit.effect("s(a)", alpha=95), "alpha must be between 0 and 1"),
+        (lambda fit: fit.effect("s(a)", alpha=95), "alpha must be between 0 and 0.5"),
         (lambda fit: fit.derivative("s(a,b)"), "variable= one of a, b"),
         (lambda fit: fit.difference("s(a)"), "no factor by="),
         (lambda fit: fit.contrast("z", 0, 1), "No term reads a column 'z'"),
+        (lambda fit: fit.predict(additive(5), offset=np.ones(5)), "for a model fitted with offset="),
         (lambda fit: fit.predict(type="lpmatrix"), r"prediction_matrix\(\)"),
     ],
 )

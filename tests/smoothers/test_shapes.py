@@ -14,7 +14,9 @@ SLOPES, BENDS = {"increasing": 1, "decreasing": -1}, {"convex": 1, "concave": -1
 SHAPES = [(name,) for name in (*SLOPES, *BENDS)] + [(slope, bend) for slope in SLOPES for bend in BENDS]
 
 
-@pytest.mark.filterwarnings("ignore::gamformula.errors.ExtrapolationWarning", "ignore:Overdispersion")
+@pytest.mark.filterwarnings(
+    "ignore::gamformula.errors.ExtrapolationWarning", "ignore:Overdispersion", "ignore:The data contradict"
+)
 @pytest.mark.parametrize("shape", SHAPES, ids="-".join)
 @settings(max_examples=5)
 @given(
@@ -57,11 +59,20 @@ def test_a_true_shape_lowers_the_error_and_the_band_covers():
 
 
 def test_data_that_go_the_other_way_give_a_flat_curve_and_no_effect():
-    fit = gf.gam('I(noise - 3 * a) ~ s(a, shape="increasing")', covariates(200)).fit()
+    with pytest.warns(gf.DataWarning, match="contradict the shape"):
+        fit = gf.gam('I(noise - 3 * a) ~ s(a, shape="increasing")', covariates(200)).fit()
     assert np.ptp(fit.fittedvalues) < 1e-9
     assert fit.smooth_table().iloc[0][["edf", "pvalue"]].tolist() == pytest.approx([0, 1], abs=1e-6)
 
 
+@pytest.mark.parametrize("shape", BENDS)
+def test_a_line_has_either_bend(shape):
+    data = additive(100)
+    line = gf.gam("y ~ c", data).fit().fittedvalues
+    assert gf.gam(f'y ~ s(c, df=1, shape="{shape}")', data).fit().fittedvalues.to_numpy() == pytest.approx(line)
+
+
+@pytest.mark.filterwarnings("ignore:The data contradict")
 def test_each_level_of_by_keeps_the_shape():
     fit = gf.gam('y ~ g + s(b, by=g, shape="decreasing", df=5)', additive(400)).fit()
     assert fit.effect("b").groupby("g")["estimate"].diff().max() < 1e-12

@@ -9,6 +9,7 @@ from gamformula.smoothers.penalties import spectrum
 from gamformula.smoothers.protocol import Request
 
 MOST_FUNCTIONS = 2000
+_SWAMPED = 100  # times the spread of the bulk
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,17 @@ class MarginRequest:
             raise request.data_error(f"k={size} is too large: {values}. Lower k, or leave it out.")
         request.notes.append(f"{request.term.label} uses k={distinct}: {values}.")
         return distinct
+
+    def note_outliers(self) -> None:
+        """For bases that spread their flexibility evenly over the range."""
+        request = self.request
+        for key in self.keys:
+            low, high = request.sample[key].ends
+            if high - low > _SWAMPED * request.sample.spread(key):
+                request.notes.append(
+                    f"{key} has far outliers (it runs from {low:.6g} to {high:.6g}), which flatten the basis of "
+                    f"{request.term.label}. Correct them, or use s() without k=, bs= or dialect=."
+                )
 
     def one_variable(self, bs: str) -> str:
         if len(self.keys) != 1:

@@ -11,6 +11,7 @@ _OVERHANG = 0.001  # of the range, at each end
 def pspline(asked: MarginRequest) -> Margin:
     key = asked.one_variable("ps")
     degree, order = _orders(asked)
+    asked.note_outliers()
     size = asked.size(max(10, degree), max(degree + 1, order + 1), limited_by_data=False)
     if asked.knots is None or len(asked.knots) == 2:
         low, high = asked.covering(key)
@@ -29,6 +30,7 @@ def pspline(asked: MarginRequest) -> Margin:
 def cyclic_pspline(asked: MarginRequest) -> Margin:
     key = asked.one_variable("cp")
     degree, order = _orders(asked)
+    asked.note_outliers()
     size = asked.size(max(10, degree), max(degree + 1, order + 1), limited_by_data=False)
     low, high = asked.covering(key)
     if asked.knots is None or len(asked.knots) == 2:

@@ -17,6 +17,8 @@ _MOST_LEVELS = 200_000
 def plan_random_effect(request: Request) -> Plan:
     if unused := request.given("k", "m", "fx", "knots", "df", "scale", "xt"):
         raise request.formula_error(f'{unused[0]}= has no meaning for bs="re". Leave it out.')
+    if request.option("sp") == 0:
+        raise request.formula_error("with sp=0 nothing is random. Write it as an ordinary factor.")
     indicators, numbers = split_variables(request)
     slopes: list[Basis] = [Products.unchanged(key) for key in numbers]
     basis = Tensor.of(*indicators, *slopes)

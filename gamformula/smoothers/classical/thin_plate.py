@@ -22,6 +22,7 @@ _MOST_POINTS = 16_000  # to draw them from, beyond which they come from a grid
 def thin_plate(asked: MarginRequest) -> Margin:
     keys, sample, dimension = asked.keys, asked.request.sample, len(asked.keys)
     order = _order(asked)
+    asked.note_outliers()
     n_polynomials = comb(order + dimension - 1, dimension)
     size = asked.size(n_polynomials + (8, 27, 100)[min(dimension, 3) - 1], n_polynomials + 1, asked.knots is None)
     centres, scales = isotropic_scaling(asked.request, keys)

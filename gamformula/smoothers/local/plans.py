@@ -26,7 +26,7 @@ def unit_scales(request: Request) -> Array:
     """Standard deviations for a surface. One variable's scale is a matter of conditioning, so resist outliers."""
     if len(request.keys) == 1:
         return np.array([request.sample.spread(request.keys[0])])
-    return request.sample.standardisation(request.keys)[1]
+    return request.sample.robust_standardisation(request.keys)[1]
 
 
 def magnitude(request: Request, scales: Array) -> float:
