@@ -91,9 +91,9 @@ def contrast(estimates: Estimates, column: str, start: Any, end: Any, at: Mappin
 
 
 def _measured(estimates: Estimates, weights: Array, alpha: float, **described: Any) -> Contrast:
-    change, se = weights @ estimates.coefficients, np.sqrt(max(weights @ estimates.covariance @ weights, 0))
+    change, se = float(weights @ estimates.coefficients), np.sqrt(max(weights @ estimates.covariance @ weights, 0))
     if estimates.unbounded.any() and se > _UNBOUNDED:  # it runs along a direction that separation leaves open
-        change, se = np.float64(np.nan), np.nan
+        change, se = np.nan, np.nan
     values = change + estimates.critical_value(alpha) * se * np.array([0, -1, 1])
     family, link = estimates.family, estimates.family.link.name
     counts = "poisson" in family.name or family.name in ("nb", "negbin")
