@@ -32,7 +32,7 @@ def check_recipe(recipe: Recipe) -> None:
     for each in (*recipe.expressions.values(), *recipe.offsets):
         expect(each.columns and each.columns <= recipe.column_types.keys(), f"the columns of {each.text}")
     # On no rows every step still runs, with its saved state, but no function of the user's is called.
-    recipe.evaluate({name: np.empty(0) for name in recipe.column_types}, offset=0)
+    recipe.evaluate({name: np.empty(0) for name in recipe.column_types}, offset=0 if recipe.offset_argument else None)
 
 
 def check_variable(recipe: Recipe, key: str, extent: Extent) -> None:
