@@ -9,11 +9,18 @@ from gamformula.inference.chisquare import mixture_tail
 TAILS = [1 - 1e-9, 0.9, 0.5, 0.05, 1e-8, 1e-100]
 
 
+def f_tail(statistic, df, residual_df):
+    """From whichever end of the beta distribution keeps its digits."""
+    if statistic < residual_df:
+        return special.betaincc(df / 2, residual_df / 2, statistic / (statistic + residual_df))
+    return special.betainc(residual_df / 2, df / 2, residual_df / (statistic + residual_df))
+
+
 @pytest.mark.parametrize("df", [0.1, 1, 2, 3.7, 500, 1e6])
 @pytest.mark.parametrize("residual_df", [None, 1, 6.5, 1000, 1e9])
 def test_one_weight_gives_the_chi_squared_and_f_distributions(df, residual_df):
     for statistic in [*stats.chi2.isf(TAILS, df), df, *([1e40] if residual_df == 1 else [])]:
-        expected = stats.f.sf(statistic / df, df, residual_df) if residual_df else stats.chi2.sf(statistic, df)
+        expected = f_tail(statistic, df, residual_df) if residual_df else stats.chi2.sf(statistic, df)
         assert mixture_tail(3 * statistic, [3.0], [df], residual_df) == pytest.approx(expected, rel=1e-6, abs=0)
 
 

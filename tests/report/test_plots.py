@@ -264,7 +264,7 @@ def test_it_draws_on_given_axes_and_leaves_global_state_alone(headline):
         ({"residual": True}, "Did you mean 'residuals'"),
         ({"scale": "log"}, "'link' or 'response'"),
         ({"rug": "no"}, "True or False"),
-        ({"alpha": 95}, "between 0 and 1"),
+        ({"alpha": 95}, "between 0 and 0.5"),
         ({"ncols": 0}, "positive whole number"),
         ({"figsize": 8}, "width and a height"),
         ({"ax": "left"}, "matplotlib Axes"),

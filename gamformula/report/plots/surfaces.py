@@ -64,7 +64,8 @@ class Surface:
         colours = colormaps["viridis" if self.view.on_response else "RdBu_r"](shades)
         if not self.view.on_response:
             colours[len(colours) // 2] = (0.93, 0.93, 0.93, 1)  # zero must not look like the blank of no data
-        filled = ax.contourf(x, y, self.estimate, self.levels, colors=colours, gid="surface")
+        filled = ax.contourf(x, y, self.estimate, self.levels, colors=colours)
+        filled.set_gid("surface")
         # Inside the panel's own axes, the bar takes no place in a grid that the user has laid out.
         bar = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.045, 1)), ticks=style.round_numbers())
         bar.formatter = style.plain_numbers()
