@@ -127,7 +127,7 @@ def share_colours(panels: Sequence[Surface], least: float) -> None:
 def _outline(ax: Axes, x: Array, y: Array, excess: Array, line: str) -> None:
     """Draw round the region where `excess` is positive."""
     if np.ma.filled((excess > 0).any() & (excess < 0).any(), False):
-        ax.contour(x, y, excess, [0], colors="black", linewidths=0.7, linestyles=line, gid="band")
+        ax.contour(x, y, excess, [0], colors="black", linewidths=0.7, linestyles=line).set_gid("band")
 
 
 def _slices(view: View, term: Term, key: str) -> Array:
