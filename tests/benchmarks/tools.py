@@ -57,7 +57,7 @@ def time_python(model, tool):
     data, maker = model.data(), {"gamformula": gamformula_fit, "gamrs": gamrs_fit, "pygam": pygam_fit}[tool.split()[0]]
     if (made := maker(model, data, tool)) is None:
         return None
-    if tool == "gamformula":  # load the compiled kernels, which a session does once
+    if tool == "gamformula":  # load the compiled kernels, which a process does once
         maker(model, data.head(60_000), tool)[0]()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, seconds = _memory("VmRSS"), []
