@@ -3,7 +3,7 @@
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Arrow, Piece
+from gamformula.bases import Arrow, Piece, Wide
 from gamformula.design import Term
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.fitted import Fitted
@@ -53,6 +53,8 @@ def _check_covariance(estimates: Estimates) -> None:
         blocks = [(covariance.head, (short, short)), (covariance.top, (short, long)), (covariance.side, (long, short))]
         blocks += [(covariance.tail, (long,)), (covariance.left, (long, rank)), (covariance.right, (long, rank))]
     expect(all(block.shape == shape and block.dtype == float for block, shape in blocks), "the covariance")
+    wide = [basis.size for basis in estimates.bases.values() if isinstance(basis, Wide)]
+    expect(wide == ([len(covariance.tail)] if isinstance(covariance, Arrow) else []), "the covariance")
 
 
 def _check_piece(piece: Piece, estimates: Estimates) -> None:
@@ -96,11 +98,12 @@ def _check_support(support: Support, term: Term) -> None:
 
 
 def _rehearse(fitted: Fitted) -> None:
-    """Predict for one typical row, and lay out the summary."""
+    """Predict the whole and each term for one typical row, and lay out the summary."""
     from gamformula.report.summary import summarise
 
     estimates = fitted.estimates
     columns = {key: typical(estimates, key, 1) for key in estimates.keys}
-    linear = estimates.linear(estimates.pieces, covariance=False)
-    expect(np.isfinite(evaluate(linear, columns, 1, errors=False)).all(), "its predictions")
+    expect(np.isfinite(evaluate(estimates.whole, columns, 1, errors=True)[0]).all(), "its predictions")
+    for term in estimates.terms:
+        evaluate(estimates.linear(term.pieces), {key: columns[key] for key in term.all_keys}, 1, errors=True)
     summarise(fitted)

@@ -26,7 +26,7 @@ def check_recipe(recipe: Recipe) -> None:
     for name, (type, zone) in recipe.column_types.items():
         expect(type in _COLUMN_TYPES and _is_zone(zone), f"the type of {name}")
     for node in nodes_of(recipe):
-        expect(_is_allowed(node), "the formula")
+        expect(_is_allowed(node) and getattr(node, "value", None) != (), "the formula")
         if _learns_levels(node):
             expect(_are_levels(recipe.states.get(node.text) or ()), f"the levels in {node.text}")
     for each in (*recipe.expressions.values(), *recipe.offsets):
@@ -54,7 +54,11 @@ def _learns_levels(node: Node) -> TypeGuard[Operation | Transform]:
 
 
 def _are_levels(levels: tuple[object, ...]) -> bool:
-    return all(isinstance(level, str) for level in levels) and len(set(levels)) == len(levels)
+    return (
+        isinstance(levels, tuple)
+        and all(isinstance(level, str) for level in levels)
+        and len(set(levels)) == len(levels)
+    )
 
 
 def _is_zone(zone: str | None) -> bool:
