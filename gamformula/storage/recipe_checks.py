@@ -28,7 +28,10 @@ def check_recipe(recipe: Recipe) -> None:
     for node in nodes_of(recipe):
         expect(_is_allowed(node) and getattr(node, "value", None) != (), "the formula")
         if _learns_levels(node):
-            expect(_are_levels(recipe.states.get(node.text) or ()), f"the levels in {node.text}")
+            expect(
+                _are_levels(() if (state := recipe.states.get(node.text)) is None else state),
+                f"the levels in {node.text}",
+            )
     for each in (*recipe.expressions.values(), *recipe.offsets):
         expect(each.columns and each.columns <= recipe.column_types.keys(), f"the columns of {each.text}")
     # On no rows every step still runs, with its saved state, but no function of the user's is called.
