@@ -81,5 +81,6 @@ def test_results_do_not_change_with_the_callers_data():
     expected = str(twin.summary()), twin.resid
     for column in data.values():
         column[:] = 1
-    fit.fittedvalues[:], fit.params[:], fit.smooth_table().iloc[:] = 0, 0, 0
+    for returned in (fit.fittedvalues, fit.params, fit.smooth_table()):
+        returned.iloc[:] = 0
     assert str(fit.summary()) == expected[0] and fit.resid.equals(expected[1])
