@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+# Not NDArray, which from NumPy 2.5 is an alias that loading a model could not check a value against.
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
 def least_squares(gram: Array, sums: Array) -> Array:
