@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamformula.bases import Chunk, Source, Span
-from gamformula.engine.passes import ETA, TRIALS, WEIGHTS, Y, baseline
+from gamformula.engine.passes import ETA, OFFSET, TRIALS, WEIGHTS, Y, baseline
 from gamformula.families import Family, Response
 from gamformula.families.exponential import ExponentialFamily
 
@@ -44,12 +44,16 @@ class Misfit(NamedTuple):
         return float(self.pearson / df_resid / (1 + max(self.skew, -0.9) * fletcher))
 
 
-def mean_response(rows: Source) -> tuple[float, float]:
-    """The weighted mean, and the total weight."""
-    total, weight = rows.total(
-        lambda chunk: [(chunk.columns[Y] * chunk.columns[WEIGHTS]).sum(), chunk.columns[WEIGHTS].sum()]
-    )
-    return total / weight, weight
+def response_means(rows: Source) -> tuple[float, float, float]:
+    """The weighted mean response, the total weight, and the mean offset."""
+
+    def add_up(chunk: Chunk) -> list[float]:
+        y, weights = chunk.columns[Y], chunk.columns[WEIGHTS]
+        offset = chunk.columns[OFFSET].sum() if OFFSET in chunk.columns else 0
+        return [np.einsum("i,i->", y, weights), weights.sum(), offset]
+
+    total, weight, offset = rows.total(add_up)
+    return total / weight, weight, offset / rows.n_rows
 
 
 def log_likelihood(rows: Source, family: Family, scale: float) -> float:

@@ -13,7 +13,7 @@ from gamformula.engine import Data
 from gamformula.inference.conclusion import Conclusion
 from gamformula.inference.estimates import Extent
 from gamformula.inference.information import model_df
-from gamformula.inference.misfit import best_level, log_likelihood, mean_response, null_deviance, unexplained_variance
+from gamformula.inference.misfit import best_level, log_likelihood, null_deviance, response_means, unexplained_variance
 
 _FAR = 0.1  # of each range, twice that for three variables: a surface is not drawn further than this from any row
 SUPPORT_CELLS = 48
@@ -57,7 +57,7 @@ class Statistics:
     @classmethod
     def of(cls, conclusion: Conclusion, data: Data, intercept: bool) -> "Statistics":
         estimates, rows, family = conclusion.estimates, data.rows, conclusion.estimates.family
-        mean, weight = mean_response(rows)
+        mean, weight, _ = response_means(rows)
         level = None if intercept else 0.0
         has_offset = bool(estimates.recipe.offsets) or estimates.recipe.offset_argument is not None
         if intercept and (has_offset or family.name == "scat"):  # elsewhere the best constant is the mean

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gamformula.bases import Chunk, Source
+from gamformula.bases import Source
 from gamformula.bases.arrow import diagonal_of_product
 from gamformula.design import Blueprint, Parametric, plan_smooths
 from gamformula.design.limits import check_sizes_asked
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Passes, Settings, local_scoring
-from gamformula.engine.passes import OFFSET, WEIGHTS, Y
 from gamformula.errors import GamError
 from gamformula.families import Family
 from gamformula.formula import Formula, SmoothTerm
 from gamformula.frame import Recipe, TermCoding
 from gamformula.inference.conclusion import Fit
+from gamformula.inference.misfit import response_means
 from gamformula.pipeline.growth import short_bases
 from gamformula.smoothers import SMOOTHERS, Sample, Smoother
 
@@ -89,14 +89,5 @@ def _fit_once(blueprint: Blueprint, data: Data, family: Family, settings: Settin
 
 def _typical_eta(family: Family, rows: Source) -> float:
     """The linear predictor of the weighted mean response, less the mean offset."""
-
-    def add_up(chunk: Chunk) -> list[float]:
-        y, weights = chunk.columns[Y], chunk.columns[WEIGHTS]
-        return [
-            np.einsum("i,i->", y, weights),
-            weights.sum(),
-            chunk.columns[OFFSET].sum() if OFFSET in chunk.columns else 0,
-        ]
-
-    total, weight, offset = rows.total(add_up)
-    return float(family.link(family.start(np.array([total / weight]), np.array([weight])))[0] - offset / rows.n_rows)
+    mean, weight, offset = response_means(rows)
+    return float(family.link(family.start(np.array([mean]), np.array([weight])))[0] - offset)
