@@ -24,6 +24,15 @@ class Band(NamedTuple):
         """The band of a basis without zeros, from its values as (functions, rows)."""
         return cls(np.zeros((1, values.shape[1]), np.int32), np.ascontiguousarray(values, float)[None])
 
+    @classmethod
+    def from_rows(cls, starts: Array, values: Array) -> "Band":
+        """The inverse of `by_rows`."""
+        return cls(starts, values.swapaxes(1, 2))
+
+    def by_rows(self) -> tuple[Array, Array]:
+        """The starts, and the values as (runs, rows, width), which is how the kernels take and make them."""
+        return plain(self.starts, np.int32), plain(self.values.swapaxes(1, 2))
+
     def flat(self) -> tuple[Array, Array]:
         """The function numbers and their values, both as (non-zeros, rows)."""
         runs, width, rows = self.values.shape
@@ -47,6 +56,11 @@ class Basis(Protocol):
 
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
         """Evaluate on `columns`. `compiled` allows a Numba kernel, and never changes the result."""
+
+
+def plain(values: Array, dtype: type = np.float64) -> Array:
+    """Contiguous and writable: Numba would compile a kernel afresh for any other kind of array."""
+    return np.require(values, dtype, "CW")
 
 
 def locate(breaks: Array, x: Array, compiled: bool) -> Array:

@@ -1,19 +1,28 @@
 """The products of `LibraryMatrix` for many rows. Numba is loaded when the first such matrix is made."""
 
 from collections.abc import Sequence
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases.basis import Band
+from gamformula.bases.basis import Band, plain
+
+_Run = tuple[Array, Array]  # starts, and values as (rows, width)
 
 
-class _Run(NamedTuple):
-    offset: int
-    starts: Array
-    values: Array
+class _Block(NamedTuple):
+    """A band as the kernels take it, and the place of its functions."""
+
+    at: slice
+    size: int
+    width: int
+    runs: list[_Run]
+
+    @classmethod
+    def of(cls, band: Band, size: int, offset: int = 0) -> "_Block":
+        return cls(slice(offset, offset + size), size, band.values.shape[1], [*zip(*band.by_rows(), strict=True)])
 
 
 class CompiledMatrix:
@@ -24,63 +33,85 @@ class CompiledMatrix:
 
         self._kernels, self._size, self._n_rows = kernels, sum(sizes), bands[0].values.shape[2]
         self.footprint = sum(band.values.size for band in bands)
-        self._runs: list[_Run] = []
-        self._full: list[_Run] = []  # bases without zeros, which BLAS multiplies faster
+        blocks, full_at, full = [], [], []  # bases without zeros, which BLAS multiplies faster
         for band, size, offset in zip(bands, sizes, accumulate(sizes, initial=0), strict=False):
-            runs = [_Run(offset, *run) for run in zip(band.starts, band.values, strict=True)]
-            (self._full if band.values.shape[1] == size else self._runs).extend(runs)
-        self._full_at = np.array([run.offset + j for run in self._full for j in range(len(run.values))], int)
-        self._full_values = np.concatenate([np.empty((0, self._n_rows)), *(run.values for run in self._full)])
+            if band.values.shape[:2] == (1, size):
+                full_at += range(offset, offset + size)
+                full.append(band.values[0])
+            else:
+                blocks.append(_Block.of(band, size, offset))
+        self._blocks = sorted(blocks, key=lambda block: block.width == 4)  # fastest as the second of a pair
+        self._full_at = np.array(full_at, int)
+        self._full = full[0] if len(full) == 1 else np.concatenate([np.empty((0, self._n_rows)), *full])
+        self._one = _Block.of(Band.full(np.ones((1, self._n_rows))), 1)
+        self._columns = [
+            _Block(slice(at, at + 1), 1, 1, [(self._one.runs[0][0], plain(values[:, None]))])
+            for at, values in zip(full_at, self._full, strict=True)
+        ]
 
     def gram(self, weights: Array) -> Array:
-        gram, weights = np.zeros((self._size, self._size)), _plain(weights)
+        half, weights = np.zeros((self._size, self._size)), plain(weights)
         for a, b in self._pairs():
-            self._kernels.add_cross(gram, a.offset, b.offset, weights, *a[1:], *b[1:])
-        gram += gram.T.copy()
-        for a in self._runs:
-            self._kernels.add_cross(gram, a.offset, a.offset, weights, *a[1:], *a[1:])
-        gram[np.ix_(self._full_at, self._full_at)] = np.dot(self._full_values * weights, self._full_values.T)
+            half[a.at, b.at] = self._cross(weights, a, b)
+        gram = half + half.T
+        gram[np.ix_(self._full_at, self._full_at)] = np.dot(self._full * weights, self._full.T)
         return gram
 
     def cross(self, weights: Array, band: Band, size: int) -> Array:
-        product, weights = np.zeros((size, self._size)), _plain(weights)
-        for b in self._runs + self._full:
-            self._kernels.add_cross(product, 0, b.offset, weights, band.starts[0], band.values[0], *b[1:])
-        return product
+        result, weights, a = np.empty((size, self._size)), plain(weights), _Block.of(band, size)
+        for b in self._blocks + self._columns:
+            result[:, b.at] = self._cross(weights, a, b)
+        return result
 
     def sums(self, vector: Array) -> Array:
-        sums, vector = np.zeros(self._size), _plain(vector)
-        for run in self._runs:
-            self._kernels.add_sums(sums[run.offset :], vector, *run[1:])
-        sums[self._full_at] = np.einsum("ji,i->j", self._full_values, vector)
+        sums, vector = np.empty(self._size), plain(vector)
+        for block in self._blocks:
+            sums[block.at] = self._cross(vector, self._one, block)[0]
+        sums[self._full_at] = np.dot(self._full, vector)
         return sums
 
     def times(self, coefficients: Array) -> Array:
-        total = np.einsum("j,ji->i", coefficients[self._full_at], self._full_values)
-        for run in self._runs:
-            self._kernels.add_product(total, coefficients[run.offset :], *run[1:])
+        total = np.einsum("j,ji->i", coefficients[self._full_at], self._full)
+        for block in self._blocks:
+            for run in block.runs:
+                self._kernels.add_product(total, plain(coefficients[block.at]), *run)
         return total
 
     def quadratic(self, symmetric: Array) -> Array:
-        total, symmetric = np.zeros(self._n_rows), _plain(symmetric)
+        total = np.einsum("ji,ji->i", np.dot(symmetric[np.ix_(self._full_at, self._full_at)], self._full), self._full)
         for a, b in self._pairs():
-            self._kernels.add_form(total, symmetric, a.offset, b.offset, *a[1:], *b[1:])
-        total *= 2
-        for a in self._runs:
-            self._kernels.add_form(total, symmetric, a.offset, a.offset, *a[1:], *a[1:])
-        full = np.dot(symmetric[np.ix_(self._full_at, self._full_at)], self._full_values)
-        return total + np.einsum("ji,ji->i", full, self._full_values)
-
-    def bilinear(self, band: Band, matrix: Array) -> Array:
-        total, matrix = np.zeros(self._n_rows), _plain(matrix)
-        for b in self._runs + self._full:
-            self._kernels.add_form(total, matrix, 0, b.offset, band.starts[0], band.values[0], *b[1:])
+            twice = 2 * plain(symmetric[a.at, b.at])
+            for first, second in _run_pairs(a, b):
+                self._kernels.add_form(total, twice / 2 if first is second else twice, *first, *second)
         return total
 
-    def _pairs(self) -> list[tuple[_Run, _Run]]:
-        return [*combinations(self._runs, 2), *((full, run) for full in self._full for run in self._runs)]
+    def bilinear(self, band: Band, matrix: Array) -> Array:
+        total, (first,) = np.zeros(self._n_rows), _Block.of(band, len(matrix)).runs
+        for b in self._blocks + self._columns:
+            part = plain(matrix[:, b.at])
+            for second in b.runs:
+                self._kernels.add_form(total, part, *first, *second)
+        return total
+
+    def _cross(self, weights: Array, a: _Block, b: _Block) -> Array:
+        """A'WB or, when A is B, a matrix that gives it when added to its transpose.
+
+        Four sums that straddle another row's four stall the processor. So while the block is small, each start has
+        four places of its own.
+        """
+        pairs = _run_pairs(a, b)
+        step = 4 if b.width == 4 and 8 * a.size * b.size <= self._n_rows * len(pairs) else 1
+        sums = self._kernels.aligned_zeros(a.size, b.size * step)
+        for count, (first, second) in enumerate(pairs, 1):
+            self._kernels.add_cross(sums, step, weights, *first, *second)
+            if a is b and count == len(a.runs):
+                sums /= 2
+        return sums if step == 1 else self._kernels.folded(sums)
+
+    def _pairs(self) -> list[tuple[_Block, _Block]]:
+        return [*combinations_with_replacement(self._blocks, 2), *product(self._columns, self._blocks)]
 
 
-def _plain(values: Array) -> Array:
-    """Contiguous and writable: Numba would compile a kernel afresh for any other kind of array."""
-    return values if values.flags.c_contiguous and values.flags.writeable else np.array(values, order="C")
+def _run_pairs(a: _Block, b: _Block) -> list[tuple[_Run, _Run]]:
+    """Within one block: each run with itself, and then each other pair once."""
+    return [*zip(a.runs, a.runs, strict=True), *combinations(a.runs, 2)] if a is b else [*product(a.runs, b.runs)]

@@ -1,5 +1,6 @@
 """The compiled row loops. Importing this module loads Numba, so only large data does.
 
+A run of a band comes as its starts and its (rows, width) values, so that a row's values load at once.
 Indices are made unsigned because Numba otherwise tests each one for being negative.
 """
 
@@ -12,7 +13,7 @@ from numba import njit
 from numpy import uint64
 
 from gamformula.arrays import Array
-from gamformula.bases.lanes import add_four, four_plus
+from gamformula.bases.lanes import load, plus, store, times, total
 
 
 def _kernel(function: Callable[..., Any]) -> Any:
@@ -65,85 +66,125 @@ def evaluate_pieces(
 ) -> tuple[Array, Array]:
     """`polynomials` is (intervals, power, function)."""
     width = polynomials.shape[1]
-    starts, values = np.empty((1, len(x)), np.int32), np.empty((1, width, len(x)))
+    starts, values = np.empty((1, len(x)), np.int32), np.empty((1, len(x), width))
     for i in range(len(x)):
         at = intervals[i]
         position = (x[i] - origins[at]) * rates[at]
         starts[0, i] = firsts[at]
         if width == 4:
-            four = (0.0, 0.0, 0.0, 0.0)
-            for power in range(3, -1, -1):
-                four = four_plus(polynomials, 16 * np.int64(at) + 4 * power, position, four)
-            values[0, 0, i], values[0, 1, i], values[0, 2, i], values[0, 3, i] = four
+            four = load(polynomials, 16 * at + 12)
+            for power in range(2, -1, -1):
+                four = plus(times(position, four), load(polynomials, 16 * at + 4 * power))
+            store(values, 4 * i, four)
         else:
             for j in range(width):
                 value = 0.0
                 for power in range(width - 1, -1, -1):
                     value = value * position + polynomials[at, power, j]
-                values[0, j, i] = value
+                values[0, i, j] = value
     return starts, values
 
 
 @_kernel
-def add_cross(
-    gram: Array, top: int, left: int, weights: Array, starts_a: Array, a: Array, starts_b: Array, b: Array
-) -> None:
-    """Add A'WB to the block of `gram` at (top, left), for one run of each."""
-    stride = gram.shape[1]
-    if len(a) == len(b) == 4:
+def tensor_product(starts_a: Array, a: Array, size_b: int, starts_b: Array, b: Array) -> tuple[Array, Array]:
+    """The band of every product of a function of A and one of B."""
+    n_rows, width, n_runs = b.shape[1], b.shape[2], len(a) * a.shape[2] * len(b)
+    starts, values, run = np.empty((n_runs, n_rows), np.int32), np.empty((n_runs, n_rows, width)), 0
+    for r in range(len(a)):
+        for j in range(a.shape[2]):
+            for s in range(len(b)):
+                for i in range(n_rows):
+                    starts[run, i] = (starts_a[r, i] + j) * size_b + starts_b[s, i]
+                factors, inner, products = a[r], b[s], values[run]
+                if width == 4:
+                    for i in range(n_rows):
+                        store(products, 4 * i, times(factors[i, j], load(inner, 4 * i)))
+                else:
+                    for i in range(n_rows):
+                        for k in range(width):
+                            products[i, k] = factors[i, j] * inner[i, k]
+                run += 1
+    return starts, values
+
+
+@_kernel
+def add_cross(sums: Array, step: int, weights: Array, starts_a: Array, a: Array, starts_b: Array, b: Array) -> None:
+    """Add A'WB to `sums`, for one run of each, with the columns of each start of B from `step` times that start."""
+    stride = sums.shape[1]
+    if a.shape[1] == b.shape[1] == 4:
         for i in range(len(weights)):
-            corner, w = (top + starts_a[i]) * stride + left + starts_b[i], weights[i]
-            four = (w * b[0, i], w * b[1, i], w * b[2, i], w * b[3, i])
+            at, four = starts_a[i] * stride + starts_b[i] * step, times(weights[i], load(b, 4 * i))
             for j in range(4):
-                add_four(gram, corner + j * stride, a[j, i], four)
-    elif len(b) == 4:
-        for j in range(len(a)):
-            for i in range(len(weights)):
-                corner = (top + starts_a[i] + j) * stride + left + starts_b[i]
-                add_four(gram, corner, weights[i] * a[j, i], (b[0, i], b[1, i], b[2, i], b[3, i]))
+                store(sums, at + j * stride, plus(times(a[i, j], four), load(sums, at + j * stride)))
+    elif a.shape[1] == 1 and b.shape[1] == 4:
+        for i in range(len(weights)):
+            at = starts_a[i] * stride + starts_b[i] * step
+            store(sums, at, plus(times(weights[i] * a[i, 0], load(b, 4 * i)), load(sums, at)))
     else:
-        for j in range(len(a)):
-            for k in range(len(b)):
-                for i in range(len(weights)):
-                    gram[uint64(top + starts_a[i] + j), uint64(left + starts_b[i] + k)] += (
-                        weights[i] * a[j, i] * b[k, i]
-                    )
+        for i in range(len(weights)):
+            for j in range(a.shape[1]):
+                row, first, factor = uint64(starts_a[i] + j), uint64(starts_b[i] * step), weights[i] * a[i, j]
+                for k in range(b.shape[1]):
+                    sums[row, first + uint64(k)] += factor * b[i, k]
 
 
 @_kernel
-def add_form(
-    total: Array, matrix: Array, top: int, left: int, starts_a: Array, a: Array, starts_b: Array, b: Array
-) -> None:
-    """Add the diagonal of AMB' to `total`, for one run of each and the block M of `matrix` at (top, left)."""
-    stride, flat = uint64(matrix.shape[1]), matrix.ravel()[top * matrix.shape[1] + left :]
-    for i in range(len(total)):
-        corner, value = uint64(starts_a[i]) * stride + uint64(starts_b[i]), 0.0
-        for j in range(len(a)):
-            at, inner = corner + uint64(j) * stride, 0.0
-            if len(b) == 4:
-                for k in range(4):
-                    inner += flat[at + uint64(k)] * b[k, i]
-            else:
-                for k in range(len(b)):
-                    inner += flat[at + uint64(k)] * b[k, i]
-            value += inner * a[j, i]
-        total[i] += value
+def aligned_zeros(height: int, width: int) -> Array:
+    """Numba aligns arrays for four doubles, and NumPy only for two."""
+    return np.zeros((height, width))
 
 
 @_kernel
-def add_sums(sums: Array, vector: Array, starts: Array, values: Array) -> None:
-    """Add B'v to `sums`, for one run."""
-    for i in range(len(vector)):
-        if len(values) == 4:
-            add_four(sums, np.int64(starts[i]), vector[i], (values[0, i], values[1, i], values[2, i], values[3, i]))
-        else:
-            for j in range(len(values)):
-                sums[uint64(starts[i] + j)] += vector[i] * values[j, i]
+def folded(sums: Array) -> Array:
+    """The sums of `add_cross` for a step of 1, from those for a step of 4."""
+    block = np.zeros((len(sums), sums.shape[1] // 4))
+    for row in range(len(block)):
+        for k in range(4):
+            for start in range(block.shape[1] - 3):
+                block[row, uint64(start + k)] += sums[row, uint64(4 * start + k)]
+    return block
 
 
 @_kernel
-def add_product(total: Array, coefficients: Array, starts: Array, values: Array) -> None:
-    """Add B times `coefficients` to `total`, for one run."""
-    for j in range(len(values)):
-        for i in range(len(total)):
-            total[i] += coefficients[uint64(starts[i]) + uint64(j)] * values[j, i]
+def add_form(forms: Array, matrix: Array, starts_a: Array, a: Array, starts_b: Array, b: Array) -> None:
+    """Add the diagonal of AMB' to `forms`, for one run of each."""
+    stride = matrix.shape[1]
+    if a.shape[1] == b.shape[1] == 4:
+        for i in range(len(forms)):
+            at = starts_a[i] * stride + starts_b[i]
+            four = times(a[i, 0], load(matrix, at))
+            for j in range(1, 4):
+                four = plus(times(a[i, j], load(matrix, at + j * stride)), four)
+            forms[i] += total(times(four, load(b, 4 * i)))
+    else:
+        for i in range(len(forms)):
+            for j in range(a.shape[1]):
+                forms[i] += a[i, j] * _dot(matrix, (starts_a[i] + j) * stride + starts_b[i], b, i)
+
+
+@_kernel
+def add_product(products: Array, coefficients: Array, starts: Array, values: Array) -> None:
+    """Add B times `coefficients` to `products`, for one run."""
+    for i in range(len(products)):
+        products[i] += _dot(coefficients, starts[i], values, i)
+
+
+@njit(inline="always")
+def _dot(matrix: Array, at: int, run: Array, row: int) -> float:
+    """A row of a run, times as many entries of `matrix.flat` from `at`."""
+    if run.shape[1] == 4:
+        return total(times(load(matrix, at), load(run, 4 * row)))
+    value = 0.0
+    for k in range(run.shape[1]):
+        value += matrix.flat[uint64(at + k)] * run[row, k]
+    return value
+
+
+@_kernel
+def cell_sums(cells: Array, quantities: Array, size: int) -> Array:
+    """From (quantities, rows) to (quantities, cells)."""
+    sums = np.zeros((len(quantities), size))
+    for i in range(len(cells)):
+        for q in range(len(quantities)):
+            sums[q, uint64(cells[i])] += quantities[q, i]
+    return sums

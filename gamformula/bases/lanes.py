@@ -1,4 +1,7 @@
-"""Four doubles in one instruction. A cubic spline has four non-zeros, too few for Numba to vectorise by itself."""
+"""Four doubles in one instruction. A cubic spline has four non-zeros, too few for Numba to vectorise by itself.
+
+To Numba they are a tuple; the compiler then drops the packing and unpacking between these operations.
+"""
 
 from typing import Any
 
@@ -6,50 +9,67 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-_FOUR = ir.VectorType(ir.DoubleType(), 4)
+_FOUR, _TUPLE, _LANE = ir.VectorType(ir.DoubleType(), 4), types.UniTuple(types.float64, 4), ir.IntType(32)
 _FUSED = ("contract",)
 _intrinsic: Any = intrinsic  # its annotations keep the first argument, which callers do not pass
 
 
-def _vector(builder: Any, values: list[Any]) -> Any:
+def _vector(builder: Any, value: Any) -> Any:
+    """From a tuple, or from one number for all lanes."""
     vector = ir.Constant(_FOUR, ir.Undefined)
-    for lane, value in enumerate(values):
-        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    for lane in range(4):
+        number = value if value.type == _FOUR.element else builder.extract_value(value, lane)
+        vector = builder.insert_element(vector, number, _LANE(lane))
     return vector
 
 
+def _tuple(context: Any, builder: Any, vector: Any) -> Any:
+    return context.make_tuple(builder, _TUPLE, [builder.extract_element(vector, _LANE(lane)) for lane in range(4)])
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
-    return builder.bitcast(
-        builder.gep(context.make_array(kind)(context, builder, array).data, [at]), _FOUR.as_pointer()
-    )
-
-
-def _times_plus(builder: Any, vector: Any, scalar: Any, address: Any) -> Any:
-    product = builder.fmul(vector, _vector(builder, [scalar] * 4), flags=_FUSED)
-    return builder.fadd(product, builder.load(address, align=8, typ=_FOUR), flags=_FUSED)
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), _FOUR.as_pointer())
 
 
 @_intrinsic
-def add_four(_: Any, array: Any, at: Any, factor: Any, four: Any) -> Any:
-    """array.flat[at : at + 4] += factor * four, for a contiguous array and a tuple."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, array, *arguments[:2])
-        vector = _vector(builder, [builder.extract_value(arguments[3], lane) for lane in range(4)])
-        builder.store(_times_plus(builder, vector, arguments[2], address), address, align=8)
-
-    return types.void(array, at, factor, four), generate
-
-
-@_intrinsic
-def four_plus(_: Any, array: Any, at: Any, factor: Any, four: Any) -> Any:
-    """The tuple array.flat[at : at + 4] + factor * four."""
+def load(_: Any, array: Any, at: Any) -> Any:
+    """array.flat[at : at + 4], for a contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = _vector(builder, [builder.extract_value(arguments[3], lane) for lane in range(4)])
-        result = _times_plus(builder, vector, arguments[2], _address(context, builder, array, *arguments[:2]))
-        return context.make_tuple(
-            builder, four, [builder.extract_element(result, ir.IntType(32)(lane)) for lane in range(4)]
-        )
+        return _tuple(context, builder, builder.load(_address(context, builder, array, *arguments), align=8, typ=_FOUR))
 
-    return four(array, at, factor, four), generate
+    return _TUPLE(array, types.int64), generate
+
+
+@_intrinsic
+def store(_: Any, array: Any, at: Any, four: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(_vector(builder, arguments[2]), _address(context, builder, array, *arguments[:2]), align=8)
+
+    return types.void(array, types.int64, four), generate
+
+
+def _lanewise(instruction: str) -> Any:
+    def operation(_: Any, first: Any, second: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vectors = (_vector(builder, argument) for argument in arguments)
+            return _tuple(context, builder, getattr(builder, instruction)(*vectors, flags=_FUSED))
+
+        return _TUPLE(first, second), generate
+
+    return _intrinsic(operation)
+
+
+plus, times = _lanewise("fadd"), _lanewise("fmul")
+
+
+@_intrinsic
+def total(_: Any, four: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _vector(builder, arguments[0])
+        swapped = builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_LANE, 4), [2, 3, 0, 1]))
+        pairs = builder.fadd(vector, swapped)
+        return builder.fadd(*(builder.extract_element(pairs, _LANE(lane)) for lane in range(2)))
+
+    return types.float64(four), generate

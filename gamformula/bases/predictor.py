@@ -86,6 +86,11 @@ class Predictor:
             result[piece.columns] += _multiply(piece.matrix.T, sums[self.functions(piece)])
         return result
 
+    def squared_size(self, coefficients: Array, gram: Square) -> float:
+        """|BTb|^2, where `gram` is B'B."""
+        expanded = self.expand(coefficients)
+        return float(expanded @ (gram @ expanded))
+
     def expand_both(self, symmetric: Square) -> Square:
         """TMT', as far as products with single rows need it."""
         if not isinstance(symmetric, Arrow):

@@ -1,8 +1,6 @@
 """Passes over the rows, a chunk at a time, so that no rows-by-coefficients matrix exists."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import reduce
 from itertools import pairwise
@@ -16,14 +14,13 @@ from gamformula.bases.compiled import CompiledMatrix
 from gamformula.bases.marginal import Marginal
 from gamformula.bases.matrix import LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
 from gamformula.bases.plain import Wide
-from gamformula.bases.threads import one_blas_thread
+from gamformula.bases.threads import one_blas_thread, pool
 from gamformula.progress import advance
 
 T = TypeVar("T")
 
 COMPILE_FROM = 50_000  # rows; below this, loading Numba costs more than it saves
-_CHUNK_ROWS, _COMPILED_CHUNK_ROWS = 8192, 65_536
-_MOST_THREADS = 8
+_CHUNK_ROWS, _COMPILED_CHUNK_ROWS = 8192, 32_768
 _KEEP_UP_TO = 10_000_000  # evaluated numbers worth keeping for the next pass
 
 # While a Dask task works on one partition, the rows of the whole frame. Dask then supplies the threads.
@@ -35,9 +32,8 @@ def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_rows: int) 
     if n_rows < COMPILE_FROM or WHOLE_ROWS.get():
         yield from map(function, items)
         return
-    # A pool of its own for each pass: a shared one would not survive a fork.
-    with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        yield from pool.map(function, items)
+    with one_blas_thread():
+        yield from pool().map(function, items)
 
 
 class Chunk:
@@ -79,11 +75,18 @@ class Chunk:
 
     def cells(self, edges: Mapping[str, Array]) -> Array:
         """The number of each row's cell in the grid that `edges` cut, with the last variable varying fastest."""
-        cells = np.zeros(self.n_rows, np.intp)
-        for key, breaks in edges.items():
-            cells *= len(breaks) + 1
-            cells += locate(breaks, self.columns[key], self._compiled)
-        return cells
+        first, *others = (locate(breaks, self.columns[key], self._compiled) for key, breaks in edges.items())
+        for places, breaks in zip(others, list(edges.values())[1:], strict=True):
+            first = first * np.int64(len(breaks) + 1) + places
+        return first
+
+    def cell_sums(self, cells: Array, quantities: Array, size: int) -> Array:
+        """From (quantities, rows) to (quantities, cells), for cells numbered below `size`."""
+        if self._compiled:
+            from gamformula.bases import kernels
+
+            return kernels.cell_sums(cells, quantities, size)
+        return np.array([np.bincount(cells, quantity, size) for quantity in quantities])
 
 
 class Source(Protocol):

@@ -58,7 +58,7 @@ class Spline:
         if compiled:
             from gamformula.bases import kernels
 
-            return Band(*kernels.evaluate_pieces(x, intervals, *self._table[:3], self._by_power))
+            return Band.from_rows(*kernels.evaluate_pieces(x, intervals, *self._table[:3], self._by_power))
         return self._band(x, intervals, 0)
 
     def at(self, x: Array, derivative: int = 0) -> Array:

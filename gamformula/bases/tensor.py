@@ -25,11 +25,18 @@ class Tensor:
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
         band = self.margins[0].evaluate(columns, n_rows, compiled)
         for margin in self.margins[1:]:
-            functions, values = band.flat()
-            inner = margin.evaluate(columns, n_rows, compiled)
-            runs, width = len(functions) * len(inner.starts), inner.values.shape[1]
-            band = Band(
-                (functions[:, None] * np.int32(margin.size) + inner.starts).reshape(runs, n_rows),
-                (values[:, None, None] * inner.values).reshape(runs, width, n_rows),
-            )
+            band = _product(band, margin.evaluate(columns, n_rows, compiled), margin.size, compiled)
         return band
+
+
+def _product(outer: Band, inner: Band, inner_size: int, compiled: bool) -> Band:
+    if compiled:
+        from gamformula.bases import kernels
+
+        return Band.from_rows(*kernels.tensor_product(*outer.by_rows(), inner_size, *inner.by_rows()))
+    functions, values = outer.flat()
+    runs, (width, n_rows) = len(functions) * len(inner.starts), inner.values.shape[1:]
+    return Band(
+        (functions[:, None] * np.int32(inner_size) + inner.starts).reshape(runs, n_rows),
+        (values[:, None, None] * inner.values).reshape(runs, width, n_rows),
+    )

@@ -1,15 +1,28 @@
 """Who gets the cores: our own threads during passes, and not BLAS's."""
 
+import os
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, lru_cache
 
 from threadpoolctl import ThreadpoolController
 
+_MOST_THREADS = 8
 _lock = threading.Lock()
 _holders: list[None] = []
 _limits = ExitStack()
+
+
+def pool() -> ThreadPoolExecutor:
+    """Starting threads takes as long as a pass over 100,000 rows, so they are kept. A forked process gets its own."""
+    return _pool_of(os.getpid())
+
+
+@lru_cache(1)
+def _pool_of(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "gamformula")
 
 
 @cache

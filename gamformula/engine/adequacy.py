@@ -28,18 +28,22 @@ def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list
 
     def add_up(chunk: Chunk) -> list[Array]:
         scores, totals = working(chunk, family)[1], []
-        squares = scores * scores
+        shared = _with_squares(scores)
         for edges, by, level, _ in grids:
-            cells, shape = chunk.cells(edges), [len(cuts) + 1 for cuts in edges.values()]
-            parts = [scores, squares]
+            parts, shape = shared, [len(cuts) + 1 for cuts in edges.values()]
             if by is not None:
-                own = scores * (chunk.columns[by] if level is None else chunk.columns[by] == level)
-                parts = [own, own * own]
-            totals += [np.bincount(cells, part, prod(shape)).reshape(shape) for part in parts]
+                parts = _with_squares(scores * (chunk.columns[by] if level is None else chunk.columns[by] == level))
+            totals.append(chunk.cell_sums(chunk.cells(edges), parts, prod(shape)).reshape(2, *shape))
         return totals
 
     totals = rows.total(add_up) if grids else []
-    return list(map(_finest_pattern, totals[::2], totals[1::2], (grid.significant for grid in grids)))
+    return [_finest_pattern(*total, grid.significant) for total, grid in zip(totals, grids, strict=True)]
+
+
+def _with_squares(values: Array) -> Array:
+    both = np.tile(values, (2, 1))
+    both[1] *= values
+    return both
 
 
 def _finest_pattern(sums: Array, squares: Array, significant: float) -> int:

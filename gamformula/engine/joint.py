@@ -39,6 +39,10 @@ class JointBlock:
         return self._penalties @ np.exp(self.log_sp)
 
     @property
+    def scans(self) -> bool:
+        return any(block.spec.scan for block in self._blocks)
+
+    @property
     def parts(self) -> Array:
         """The shares of that diagonal, as columns, that belong to the parameters chosen from the data."""
         return (self._penalties * np.exp(self.log_sp))[:, self.chosen]

@@ -20,7 +20,8 @@ from gamformula.families import Family
 
 _DIFFERENCE = 2e-3
 _LONGEST_STEP = 1.5
-_NEGLIGIBLE = 1e-9  # gain in log-likelihood
+_MOST_DECAY = 0.95  # which makes a step about three times as long
+_NEGLIGIBLE = 1e-7  # gain in log-likelihood
 
 
 class Nuisance(NamedTuple):
@@ -29,16 +30,44 @@ class Nuisance(NamedTuple):
     moved: bool
 
 
-def improve(
-    passes: Passes, design: Design, moments: Moments, penalty: Array, criterion: Criterion, family: Family, scale: float
-) -> Nuisance:
-    """One Newton step from the coefficients `moments.at`."""
-    n_own, start = len(family.parameters), _packed(family, scale)
-    lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
-    lower[:n_own], upper[:n_own] = family.parameter_bounds
-    found = _step(start, *derivatives(passes, design, moments, penalty, criterion, family, scale), lower, upper)
-    new_scale = 1.0 if family.known_scale else float(np.exp(found[-1]))
-    return Nuisance(family.with_parameters(found[:n_own]), new_scale, bool((found != start)[:n_own].any()))
+class NuisanceSearch:
+    """Newton's method, with one step in each cycle."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None  # the first parameter, and the curvature along it
+
+    def improve(
+        self,
+        passes: Passes,
+        design: Design,
+        moments: Moments,
+        penalty: Array,
+        criterion: Criterion,
+        family: Family,
+        scale: float,
+    ) -> Nuisance:
+        """One step from the coefficients `moments.at`."""
+        n_own, start = len(family.parameters), _packed(family, scale)
+        lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
+        lower[:n_own], upper[:n_own] = family.parameter_bounds
+        gradient, hessian = derivatives(passes, design, moments, penalty, criterion, family, scale)
+        step = _step(start, gradient, hessian, lower, upper)
+        if n_own and step[0]:
+            step *= self._stride(start[0], step[0], hessian)
+        found = np.clip(start + step, lower, upper)
+        new_scale = 1.0 if family.known_scale else float(np.exp(found[-1]))
+        return Nuisance(family.with_parameters(found[:n_own]), new_scale, bool(step[:n_own].any()))
+
+    def _stride(self, at: float, step: float, hessian: Array) -> float:
+        """Where the likelihood levels off, Newton's steps fall short. Let the curvature go on decaying as it has."""
+        last, self._last = self._last, None
+        if np.linalg.eigvalsh(hessian)[0] <= 0:
+            return 1.0
+        self._last = at, (curvature := 1 / np.linalg.inv(hessian)[0, 0])
+        if last is None or step * (at - last[0]) <= 0 or curvature >= last[1]:
+            return 1.0
+        decay = min(step * np.log(last[1] / curvature) / (at - last[0]), _MOST_DECAY)
+        return float(-np.log1p(-decay) / decay)
 
 
 def _packed(family: Family, scale: float) -> Array:
@@ -69,10 +98,13 @@ def derivatives(
             leverages, pulls = (
                 (None, None) if form is None or pull is None else (matrix.quadratic(form), matrix.times(pull))
             )
+            mu = family.link.inverse(eta)
             for each in set(families):
                 same = [other == each for other in families]
-                deviance[same], score, _ = each.working(y, eta, prior)
-                if leverages is not None:
+                if leverages is None:
+                    deviance[same] = each.unit_deviance(y, mu, prior).sum()
+                else:
+                    deviance[same], score, _ = each.working(y, eta, prior)
                     volume[same] = (leverages * each.observed(y, eta, prior)[0] + pulls * score).sum()
         return [saturated, deviance, volume]
 
@@ -83,15 +115,15 @@ def derivatives(
 
 
 def _step(start: Array, gradient: Array, hessian: Array, lower: Array, upper: Array) -> Array:
-    """The point one bounded Newton step away, or `start` if there is nothing to gain."""
+    """Newton's step for the parameters that no bound holds, or zero if there is nothing to gain."""
     free = ~((start >= upper - 1e-6) & (gradient < 0) | (start <= lower + 1e-6) & (gradient > 0))
-    if not free.any() or not np.isfinite(hessian).all():
-        return start
     step = np.zeros(len(start))
+    if not free.any() or not np.isfinite(hessian).all():
+        return step
     step[free] = newton_step(gradient[free], hessian[np.ix_(free, free)])
     if -gradient @ step < _NEGLIGIBLE or np.abs(gradient[free]).max() < 1e-4:
-        return start
-    return np.clip(start + step / max(1.0, np.abs(step).max() / _LONGEST_STEP), lower, upper)
+        return 0 * step
+    return step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
 
 
 def _stencil(count: int) -> Array:

@@ -51,6 +51,7 @@ class Passes:
     def __init__(self, data: Data, layout: Predictor) -> None:
         self.level, self.rows = data.level, data.rows.using(list(layout.bases.values()), reused=True)
         self._least_weight = 0.0
+        self._unit_gram: Square = None
 
     def open(self, family: Family) -> Opening:
         level = self.level
@@ -64,6 +65,7 @@ class Passes:
             return [unit, unit * weights[0] if uniform else matrix.gram(weights), matrix.sums(sums), squares]
 
         opening = Opening(*self.rows.total(add_up))
+        self._unit_gram = opening.unit_gram
         self._least_weight = _LEAST_WEIGHT * opening.gram[0, 0] / self.rows.n_rows * family.can_separate
         return opening
 
@@ -112,6 +114,10 @@ class Passes:
             return np.inf, _contracted(predictor, at, 0.0, score, expected, None, None, tallies)
         observed, drift = observed if newton else None, None if form is None else drift
         return deviance, _contracted(predictor, at, deviance, score, expected, observed, drift, tallies)
+
+    def squared_size(self, design: Design, coefficients: Array) -> float:
+        """The sum over the rows of their squared linear predictor, which after `open` takes no pass."""
+        return design.predictor.squared_size(coefficients, self._unit_gram)
 
     def fitted(self, design: Design, coefficients: Array) -> Source:
         """The rows with their linear predictor."""

@@ -11,7 +11,7 @@ from gamformula.design import Design
 from gamformula.engine.backfitting import Backfitter
 from gamformula.engine.criteria import Criterion
 from gamformula.engine.moments import Moments
-from gamformula.engine.nuisance import improve
+from gamformula.engine.nuisance import NuisanceSearch
 from gamformula.engine.passes import Passes
 from gamformula.engine.settings import Settings
 from gamformula.errors import GamError
@@ -22,6 +22,9 @@ _NEAR = 0.1  # from here the weights are good enough to choose smoothness with
 _TOLERANCE, _PARAMETRIC_TOLERANCE = 1e-6, 1e-10
 _STALLED = 1e-5  # a change below this that has stopped shrinking is rounding, or a coefficient bound for infinity
 _UNRESOLVED = 3e-5  # a step this short that fails to lower the deviance is lost in the deviance's rounding
+_LAST_STEP = 100  # tolerances, by which the final weights may lag behind the final coefficients
+STILL_MOVING = 0.02  # a change in a row's linear predictor that shows separation; a converged row's is below 1e-4
+_RUNAWAY_CANONICAL = 0.5  # under a canonical link such a row moves by 1 in every cycle
 _ANCHOR = 2e-3  # of one row's weight
 _MOST_HALVINGS = 30
 _ROWS_PER_COEFFICIENT = 400  # beyond which the weights' dependence on smoothness moves no edf by 0.01
@@ -54,15 +57,15 @@ class Solution:
 
 def local_scoring(passes: Passes, design: Design, moments: Moments, family: Family, settings: Settings) -> Solution:
     state = _Scoring(passes, design, moments, family, settings)
-    tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
+    tolerance = state.tolerance
     stalled = _STALLED if family.can_separate else min(_STALLED, 100 * tolerance)
     history: list[Cycle] = []
     converged = False
     while len(history) < settings.max_cycles and not converged:
-        choosing = state.choosing
-        history.append(state.advance(first=not history))
-        change, previous = history[-1].change, history[-2].change if len(history) > 1 else np.inf
-        resting = change < tolerance or previous / 2 < change < stalled
+        previous = history[-1].change if history else np.inf
+        history.append(state.advance(previous))
+        change, choosing = history[-1].change, state.has_chosen
+        resting = state.arrived or change < tolerance or previous / 2 < change < stalled
         resting |= history[-1].halvings > 0 and change < _UNRESOLVED
         resting |= family.linear and not design.local  # one block, solved exactly
         converged = resting and choosing and not state.family_moved
@@ -89,35 +92,59 @@ class _Scoring:
         self.criterion = Criterion(method, settings.gamma, n_rows, n_fixed, scale_df)
         self._estimates_family = len(family.parameters) > 0
         self.choosing = family.linear or not (self.backfitter.chooses or self._estimates_family)
-        self.family_moved = self._estimates_family
+        self._near = self.choosing
+        self.family_moved, self.has_chosen, self.arrived = self._estimates_family, False, False
+        self.tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
+        self._nuisance = NuisanceSearch()
 
-    def advance(self, first: bool) -> Cycle:
-        target = self._backfit()
-        step = target - self.coefficients
-        change = float(np.sqrt(max(step @ (self.moments.expected @ step), 0) / self._spread))
-        if self.family.linear:
-            self.coefficients = target
-            return Cycle(self.moments.deviance(target), change, 0)
-        self.choosing |= change < _NEAR
+    def advance(self, previous: float) -> Cycle:
+        """One cycle, after one that changed the fit by `previous`."""
+        first = previous == np.inf
+        step, change = self._backfit()
+        self.has_chosen, self.arrived = self.choosing, not first and self._is_last(step, change, previous)
+        if self.family.linear or self.arrived:
+            self.coefficients = self.coefficients + step
+            return Cycle(self.moments.deviance(self.coefficients), change, 0)
+        self._near |= change < _NEAR
+        if self._near and not (self.choosing or first or self._has_nuisance):
+            self.choosing = True
+            step, change = self._backfit()
         halvings = self._move(step, first, change)
-        self.choosing |= halvings == _MOST_HALVINGS
-        if self.choosing and self.criterion.method != "GCV" and (self._estimates_family or self._needs_scale):
-            self._improve_family()
+        self._near |= halvings == _MOST_HALVINGS
+        settled = self._improve_family() if self._near and self._has_nuisance else self._near
+        self.choosing |= settled or halvings == _MOST_HALVINGS
         return Cycle(self._deviance, change, halvings)
+
+    def _is_last(self, step: Array, change: float, previous: float) -> bool:
+        """Whether the cycles shrink so fast that the step after this one is not worth another pass."""
+        if self.family.linear or self.family_moved or not self.choosing:
+            return False
+        lag = 1 if self._design.local else _LAST_STEP  # only Newton's method is sure to go on shrinking them
+        if change > lag * self.tolerance or change**2 > self.tolerance * min(previous, 1):
+            return False
+        # Rows bound for infinity have too little weight to show in `change`, and must be followed there.
+        limit = _RUNAWAY_CANONICAL if self.family.canonical else STILL_MOVING
+        return not self.family.can_separate or self._passes.squared_size(self._design, step) < limit**2
 
     def likelihood_scale(self) -> float:
         scale_df = self.criterion.scale_df
         return 1.0 if scale_df is None else self._penalised_deviance() / (self.criterion.gamma * scale_df)
 
     @property
-    def _needs_scale(self) -> bool:
-        return not self.family.known_scale and bool(self.backfitter.joint.chosen.any())
+    def _has_nuisance(self) -> bool:
+        needs_scale = not self.family.known_scale and bool(self.backfitter.joint.chosen.any())
+        return self.criterion.method != "GCV" and (self._estimates_family or needs_scale)
 
     def _penalised_deviance(self) -> float:
         shrinkage = self.backfitter.joint.penalty @ self.coefficients[self._design.joint] ** 2
         return float(self.moments.deviance(self.coefficients) + shrinkage)
 
-    def _backfit(self) -> Array:
+    def _backfit(self) -> tuple[Array, float]:
+        """The step to the next coefficients, and the change that it makes in the fit."""
+        step = self._target() - self.coefficients
+        return step, float(np.sqrt(max(step @ (self.moments.expected @ step), 0) / self._spread))
+
+    def _target(self) -> Array:
         criterion = self.criterion if self.choosing else None
         try:
             return self.backfitter.cycle(self.moments, self.coefficients, criterion)
@@ -156,7 +183,7 @@ class _Scoring:
     def _leverage(self) -> Square | None:
         wanted = self._estimates_family or self.backfitter.joint.chosen.any()
         plentiful = self.criterion.n_rows > _ROWS_PER_COEFFICIENT * len(self.coefficients)
-        if not (wanted and self.choosing) or self._design.local or plentiful:
+        if not (wanted and self._near) or self._design.local or plentiful:
             return None
         try:
             return self.criterion.leverage(self.moments, self.backfitter.joint.penalty)
@@ -168,10 +195,12 @@ class _Scoring:
         newton = not (self.family.canonical or self._design.local)
         return self._passes.linearise(self._design, self.family, at, newton, leverage, self.criterion.method == "GCV")
 
-    def _improve_family(self) -> None:
+    def _improve_family(self) -> bool:
+        """Step the family's parameters and scale, and say whether they are good enough to choose smoothness with."""
+        precision = self.moments.total_weight
         leverage, penalty = self._leverage(), self.backfitter.joint.penalty
         moments = self.moments if leverage is not None else replace(self.moments, drift=None)
-        self.family, scale, self.family_moved = improve(
+        self.family, scale, self.family_moved = self._nuisance.improve(
             self._passes, self._design, moments, penalty, self.criterion, self.family, self.likelihood_scale()
         )
         if self.family_moved:
@@ -181,3 +210,5 @@ class _Scoring:
             self.criterion = replace(
                 self.criterion, scale_df=self._penalised_deviance() / (self.criterion.gamma * scale)
             )
+        # The scan for the number of modes is made once, so it waits until the rows' weights are about right.
+        return not self.backfitter.joint.scans or abs(self.moments.total_weight / precision - 1) < _NEAR

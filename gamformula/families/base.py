@@ -16,7 +16,7 @@ from gamformula.errors import DataError, GamError
 from gamformula.families.distributions import Distribution
 from gamformula.families.links import IDENTITY, LOG, Link, ProbabilityLink, resolve_link
 from gamformula.families.response import Response, indicator, is_boolean, refuse_rows
-from gamformula.families.special import weighted_sum
+from gamformula.families.special import is_unweighted, weighted_sum
 
 Working = tuple[float, Array, Array]
 POSITIVE = (0.0, np.inf)
@@ -122,9 +122,10 @@ class Family(ABC):
         """
         with np.errstate(all="ignore"):
             deviance, score, information = self._working(y, eta)
-            total = weighted_sum(deviance, weights)
-            score *= weights
-            information *= weights
+            if not is_unweighted(weights):
+                for values in (deviance, score, information):
+                    values *= weights
+            total = float(deviance.sum())
             if np.isfinite(total + score.sum() + information.sum()):
                 return total, score, information
         return np.inf, np.zeros(len(y)), np.zeros(len(y))

@@ -56,6 +56,11 @@ def saturated_poisson(y: Array) -> Array:
     return x_log_ratio(y, 1.0) - y - gammaln(y + 1)
 
 
+def is_unweighted(weights: Array) -> bool:
+    """Whether these are the broadcast ones that stand for no weights, which takes no look at the rows."""
+    return weights.strides == (0,) and len(weights) > 0 and weights[0] == 1
+
+
 def weighted_sum(values: Array, weights: Array) -> float:
     # Not a dot product: BLAS would start its own threads inside the engine's.
     return float((values * weights).sum())
