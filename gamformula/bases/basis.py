@@ -60,7 +60,7 @@ class Basis(Protocol):
 
 def plain(values: Array, dtype: type = np.float64) -> Array:
     """Contiguous and writable: Numba would compile a kernel afresh for any other kind of array."""
-    return np.require(values, dtype, "CW")
+    return np.require(values, dtype, ["C", "W"])
 
 
 def locate(breaks: Array, x: Array, compiled: bool) -> Array:

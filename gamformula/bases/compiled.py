@@ -33,7 +33,8 @@ class CompiledMatrix:
 
         self._kernels, self._size, self._n_rows = kernels, sum(sizes), bands[0].values.shape[2]
         self.footprint = sum(band.values.size for band in bands)
-        blocks, full_at, full = [], [], []  # bases without zeros, which BLAS multiplies faster
+        blocks, full = [], []  # the bases without zeros, which BLAS multiplies faster
+        full_at: list[int] = []
         for band, size, offset in zip(bands, sizes, accumulate(sizes, initial=0), strict=False):
             if band.values.shape[:2] == (1, size):
                 full_at += range(offset, offset + size)
@@ -41,7 +42,7 @@ class CompiledMatrix:
             else:
                 blocks.append(_Block.of(band, size, offset))
         self._blocks = sorted(blocks, key=lambda block: block.width == 4)  # fastest as the second of a pair
-        self._full_at = np.array(full_at, int)
+        self._full_at = np.array(full_at, np.intp)
         self._full = full[0] if len(full) == 1 else np.concatenate([np.empty((0, self._n_rows)), *full])
         self._one = _Block.of(Band.full(np.ones((1, self._n_rows))), 1)
         self._columns = [

@@ -9,7 +9,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases.basis import Band, Columns
 
-_CELLS_AT_ONCE = 200_000  # of the points-by-knots matrix, so that it stays in cache
+_CELLS_AT_ONCE = 40_000  # of the points-by-knots matrix, so that it stays in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,22 @@ class Radial:
         return self.combinations.shape[1] + len(_exponents(len(self.keys), self.order))
 
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
-        return Band.full(self.at(np.column_stack([columns[key] for key in self.keys])).T)
+        return Band.full(self.at(np.array([columns[key] for key in self.keys]).T).T)
 
     def at(self, points: Array) -> Array:
         """The (points, functions) matrix."""
         points = drawn_in((points - self.centres) / self.scales, self.reach)
-        parts = np.array_split(points, 1 + len(points) * len(self.knots) // _CELLS_AT_ONCE)
-        radial = np.concatenate([radial_matrix(part, self.knots, self.power) @ self.combinations for part in parts])
-        return np.hstack([radial, monomials(points, self.order)])
+        count, step = self.combinations.shape[1], 1 + _CELLS_AT_ONCE // len(self.knots)
+        matrix = np.empty((self.size, len(points)))
+        matrix[count:] = monomials(points, self.order).T
+        # |x - k|^2 as one product. What that loses near a knot is no more than the rounding of the far knots' terms.
+        left = np.column_stack([-2 * self.knots, (self.knots**2).sum(axis=1), np.ones(len(self.knots))])
+        right = np.vstack([points.T, np.ones(len(points)), (points**2).sum(axis=1)])
+        for start in range(0, len(points), step):
+            squares = left @ right[:, start : start + step]
+            radial = _radial(np.abs(squares, out=squares), len(self.keys), self.power)
+            np.matmul(self.combinations.T, radial, out=matrix[:count, start : start + step])
+        return matrix.T
 
 
 def drawn_in(points: Array, reach: float | None) -> Array:
@@ -56,8 +64,11 @@ def squared_distances(points: Array, others: Array) -> Array:
 
 
 def radial_matrix(points: Array, knots: Array, power: int) -> Array:
+    return _radial(squared_distances(points, knots), points.shape[1], power)
+
+
+def _radial(squares: Array, dimension: int, power: int) -> Array:
     """r^power (times log r for an even power), signed and scaled to give the bending energy (Wood 2003)."""
-    dimension, squares = points.shape[1], squared_distances(points, knots)
     order = (power + dimension) / 2
     if power % 2:
         values = np.sqrt(squares)

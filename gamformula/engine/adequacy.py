@@ -37,7 +37,9 @@ def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list
         return totals
 
     totals = rows.total(add_up) if grids else []
-    return [_finest_pattern(*total, grid.significant) for total, grid in zip(totals, grids, strict=True)]
+    return [
+        _finest_pattern(sums, squares, grid.significant) for (sums, squares), grid in zip(totals, grids, strict=True)
+    ]
 
 
 def _with_squares(values: Array) -> Array:

@@ -60,7 +60,7 @@ class Backfitter:
         inverse = self.joint.inverse(moments.expected[joint, joint] if self.local else moments.expected).matrix
 
         def operator(inverse: Square) -> Square:
-            return self._fixed_point(moments, inverse, np.eye(len(moments.sums))) if self.local else inverse
+            return self._fixed_point(moments, inverse) if self.local else inverse
 
         free, held = operator(inverse), self._constraints.holding(inverse)
         return free, free if held is inverse else operator(held)
@@ -76,20 +76,31 @@ class Backfitter:
                 spreads.append((at, smoother.spread(moments.partial(at, coefficients), criterion, scale)))
         return spreads
 
-    def _fixed_point(self, moments: Moments, inverse: Array, sums: Array) -> Array:
-        """The coefficients that no block would change, found with the joint block eliminated."""
-        start = self._design.joint.stop
-        cross = moments.gram[:start, start:]
-        alone, response = inverse @ sums[:start], inverse @ cross
-        coupling, targets = moments.gram[start:, start:] - cross.T @ response, sums[start:] - cross.T @ alone
+    def _fixed_point(self, moments: Moments, inverse: Array, sums: Array | None = None) -> Array:
+        """The coefficients that no block would change or, without `sums`, the matrix that gives them from any.
+
+        The largest block is eliminated, so that the cost grows only with the square of its size.
+        """
+        gram, rules = moments.gram, [(self._design.joint, inverse)]
         for smoother in self.local:
-            partial = moments.partial(smoother.block.coefficients, moments.at)
-            rule = smoother.rule(partial)
-            own = slice(smoother.block.coefficients.start - start, smoother.block.coefficients.stop - start)
-            coupling[own, own] -= partial.gram
+            at = smoother.block.coefficients
+            rules.append((at, smoother.rule(moments.partial(at, moments.at))))
+        largest, rule = rules.pop(max(range(len(rules)), key=lambda index: len(rules[index][1])))
+        rest = np.delete(np.arange(len(gram)), largest)
+        if sums is None:
+            alone = np.pad(rule, [(0, 0), (largest.start, len(gram) - largest.stop)])
+            own_sums = np.equal.outer(rest, np.arange(len(gram)))
+        else:
+            alone, own_sums = rule @ sums[largest], sums[rest]
+        cross = gram[rest, largest]
+        response = rule @ cross.T
+        coupling, targets, start = gram[np.ix_(rest, rest)] - cross @ response, own_sums - cross @ alone, 0
+        for at, rule in rules:
+            own, start = slice(start, start + len(rule)), start + len(rule)
+            coupling[own, own] -= gram[at, at]
             coupling[own], targets[own] = rule @ coupling[own], rule @ targets[own]
-        local = np.linalg.solve(np.eye(len(coupling)) + coupling, targets)
-        return np.concatenate([alone - response @ local, local])
+        others = np.linalg.solve(np.eye(len(rest)) + coupling, targets)
+        return np.concatenate([others[: largest.start], alone - response @ others, others[largest.start :]])
 
     def _local_df(self) -> float:
         return sum(smoother.trace for smoother in self.local)

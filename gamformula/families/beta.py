@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import digamma, expit, logit
+from scipy.special import expit, logit
 
 from gamformula.arrays import Array
 from gamformula.families.base import UNIT_INTERVAL
@@ -13,6 +13,7 @@ from gamformula.families.links import EPSILON, LOGIT, Link
 from gamformula.families.response import Response, count_rows, refuse_rows
 from gamformula.families.special import (
     bernoulli_divergence,
+    digamma,
     stirling_error,
     tetragamma,
     trigamma,
@@ -104,7 +105,7 @@ class Beta(ExtendedFamily):
 
     def _score(self, y: Array, mu: Array) -> Array:
         left, right = self._shapes(mu)
-        return self._precision * (logit(y) - digamma(left) + digamma(right))
+        return self._precision * (np.log(y / (1 - y)) - digamma(left) + digamma(right))
 
     def _curvature(self, y: Array, mu: Array) -> tuple[Array, Array]:
         return self._information(mu), self._information_slope(mu)

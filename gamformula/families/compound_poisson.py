@@ -9,6 +9,8 @@ where e is the error of Stirling's formula. They peak at j = rate with variance 
 through the rate alone.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import gammainc, gammaincinv, gammaln
 
@@ -24,7 +26,7 @@ _NODES_PER_DEVIATION = 1.4
 _GRID_STEP = 0.004  # in log(rate), times 1 + shape: cubic interpolation is then good to about 1e-11
 
 
-def _rate_and_shape(mu: Array, power: float, scale: Array | float) -> tuple[Array, float]:
+def _rate_and_shape(mu: Any, power: float, scale: Array | float) -> tuple[Array, float]:
     return mu ** (2 - power) / (scale * (2 - power)), (2 - power) / (power - 1)
 
 
@@ -32,15 +34,14 @@ def saturated_log_density(y: Array, power: float, scale: float) -> Array:
     """The log density of each positive y when its mean is y."""
     if len(y) == 0:
         return np.empty(0)
-    rate, shape = _rate_and_shape(y, power, scale)
-    step = _GRID_STEP / (1 + shape)
-    position = np.log(rate) / step
-    if np.ptp(position) < len(y) / 2:
-        series = _interpolated_log_series(position, step, shape)
+    (unit_rate, shape), log_y = _rate_and_shape(1.0, power, scale), np.log(y)
+    log_rate, step = (2 - power) * log_y + np.log(unit_rate), _GRID_STEP / (1 + shape)
+    if np.ptp(log_rate) < step * len(y) / 2:
+        series = _interpolated_log_series(log_rate / step, step, shape)
     else:
-        distinct, inverse = np.unique(rate, return_inverse=True)
-        series = _log_series(distinct, shape)[inverse]
-    return series + np.log(shape) / 2 - LOG_TWO_PI - np.log(y)
+        distinct, inverse = np.unique(y, return_inverse=True)
+        series = _log_series(_rate_and_shape(distinct, power, scale)[0], shape)[inverse]
+    return series + (np.log(shape) / 2 - LOG_TWO_PI) - log_y
 
 
 def _interpolated_log_series(position: Array, step: float, shape: float) -> Array:
@@ -49,8 +50,11 @@ def _interpolated_log_series(position: Array, step: float, shape: float) -> Arra
     first = cell.min()
     table = _log_series(np.exp(np.arange(first - 1, cell.max() + 3) * step), shape)
     index, offset = (cell - first).astype(np.intp), position - cell
-    slope, bend, twist = (np.diff(table, order)[index] for order in (1, 2, 3))
-    return table[index] + (offset + 1) * (slope + offset / 2 * (bend + (offset - 1) / 3 * twist))
+    series = (np.diff(table, 3) / 6).take(index)
+    for order, node in ((2, 1), (1, 0), (0, -1)):  # Newton's form, from the inside out
+        series *= offset - node
+        series += (np.diff(table, order) / max(order, 1)).take(index)
+    return series
 
 
 def _log_series(sorted_rates: Array, shape: float) -> Array:

@@ -69,8 +69,8 @@ class Evidence:
         For penalised terms it is the Bayesian one, R S R' (Nychka 1988). A local smoother has no prior, so it is given
         the square of its estimated bias, what smoothing the fit once more would remove, and that estimate's variance.
         """
-        penalty = np.pad(self.penalty, (0, len(self.edf) - len(self.penalty)))
-        bias = (self.operator * (self.scale * penalty)) @ self.operator.T
+        joint = self.operator[:, : len(self.penalty)] if self.local else self.operator
+        bias = (joint * (self.scale * self.penalty)) @ joint.T
         for block in self.local:
             removed = -self.influence[:, block]
             removed[block] += np.eye(block.stop - block.start)

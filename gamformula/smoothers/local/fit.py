@@ -11,8 +11,10 @@ import numpy as np
 from gamformula.arrays import Array, least_squares
 from gamformula.bases import Basis, Chunk
 from gamformula.bases.radial import monomials, squared_distances
+from gamformula.bases.rows import in_threads
 from gamformula.smoothers.protocol import Local
 
+_PAIRS_AT_ONCE = 30_000
 # Ridges on the local slopes. The larger one tames fits far from any data, which only ever serve prediction.
 _RIDGE_AT_DATA, _RIDGE_ELSEWHERE = 1e-9, 1e-3
 
@@ -34,6 +36,14 @@ class Layout:
     gather: Array | None = None  # coefficients from values at the sites
     coarse: "Layout | None" = None  # with one site per basis function, holding the rows that the function covers
     blur: float = 0.0  # the variance that such sharing of rows adds to a window
+
+    @cached_property
+    def parts(self) -> list["Layout"]:
+        """With a few targets each, so that arrays of (targets, sites) stay in cache."""
+        count = 1 + len(self.targets) * len(self.sites) // _PAIRS_AT_ONCE
+        return [
+            replace(self, targets=targets) for targets in np.array_split(self.targets, min(count, len(self.targets)))
+        ]
 
     @cached_property
     def squares(self) -> Array:
@@ -66,7 +76,7 @@ class Layout:
 @dataclass(frozen=True, eq=False)
 class LocalFit:
     layout: Layout
-    window: Callable[[Layout, float], Array]  # the (targets, sites) weights for a width
+    window: Callable[[Layout, float], Array]  # the (targets, sites) weights of one of its parts, for a width
     degree: int
     describe: Callable[[float], str]
 
@@ -77,7 +87,11 @@ class LocalFit:
         return Local(self, sites, n_sites, widths, polynomials, layout.flexible, df, leaves_polynomials)
 
     def matrix(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
-        layout, rule = self.layout, self._equivalent_kernel(self.window(self.layout, width), site_weights, anchor)
+        def kernel(part: Layout) -> Array:
+            return self._equivalent_kernel(part, self.window(part, width), site_weights, anchor)
+
+        layout = self.layout
+        rule = np.concatenate(list(in_threads(kernel, layout.parts, len(layout.targets) * len(layout.sites) // 8)))
         if layout.spread is None or layout.gather is None:
             return rule
         return self._exact_on_polynomials(layout.spread @ rule @ layout.gather.T, gram)
@@ -97,18 +111,18 @@ class LocalFit:
         sums = gram @ polynomials
         return rule + (polynomials - rule @ sums) @ least_squares(polynomials.T @ sums, polynomials.T)
 
-    def _equivalent_kernel(self, window: Array, weights: Array, anchor: float) -> Array:
+    def _equivalent_kernel(self, part: Layout, window: Array, weights: Array, anchor: float) -> Array:
         """The matrix that takes weighted sums at the sites to the fits at the targets."""
-        features = self._features
+        features = _features(part, self.degree)
         weighted = [window, *(window * feature for feature in features)]
         moments = np.empty((len(window), len(weighted), len(weighted)))
-        for i, part in enumerate(weighted):
-            moments[:, i, 0] = moments[:, 0, i] = part @ weights
+        for i, each in enumerate(weighted):
+            moments[:, i, 0] = moments[:, 0, i] = each @ weights
             for j in range(1, i + 1):
-                moments[:, i, j] = moments[:, j, i] = np.einsum("ts,ts,s->t", part, features[j - 1], weights)
+                moments[:, i, j] = moments[:, j, i] = (each * features[j - 1]) @ weights
         moments[:, 0, 0] += anchor
         slopes = np.arange(1, len(weighted))
-        moments[:, slopes, slopes] *= 1 + np.where(self.layout.to_data > 0, _RIDGE_ELSEWHERE, _RIDGE_AT_DATA)
+        moments[:, slopes, slopes] *= 1 + np.where(part.to_data > 0, _RIDGE_ELSEWHERE, _RIDGE_AT_DATA)
         moments[:, slopes, slopes] += 1e-100 * moments[:, :1, 0]  # a window with one point has no slope
         factors = np.linalg.solve(moments, np.eye(len(weighted))[:, :1])
         kernel = window * factors[:, 0]
@@ -118,19 +132,19 @@ class LocalFit:
         return kernel + factors[:, 0] * (anchor / weights.sum()) if anchor else kernel
 
     @cached_property
-    def _features(self) -> list[Array]:
-        """The local polynomial's terms but the constant, each as (targets, sites)."""
-        sites, targets = self.layout.sites, self.layout.targets
-        offsets = [sites[:, axis] - targets[:, axis, None] for axis in range(sites.shape[1] if self.degree else 0)]
-        return [
-            prod(others, start=first)
-            for degree in range(1, self.degree + 1)
-            for first, *others in combinations_with_replacement(offsets, degree)
-        ]
-
-    @cached_property
     def _polynomials(self) -> Array:
         return self.layout.polynomials(self.degree)
+
+
+def _features(layout: Layout, degree: int) -> list[Array]:
+    """The local polynomial's terms but the constant, each as (targets, sites)."""
+    sites, targets = np.ascontiguousarray(layout.sites.T), layout.targets
+    offsets = [sites[axis] - targets[:, axis, None] for axis in range(len(sites) if degree else 0)]
+    return [
+        prod(others, start=first)
+        for order in range(1, degree + 1)
+        for first, *others in combinations_with_replacement(offsets, order)
+    ]
 
 
 def lattice(low: float, high: float) -> Array:

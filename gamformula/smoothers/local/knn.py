@@ -1,5 +1,7 @@
 """`knn()`: the mean of the nearest rows."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from gamformula.arrays import Array
@@ -32,12 +34,12 @@ def _plan(request: Request) -> Plan:
             "Raise k, round the variable, or use s()."
         )
     layout = site_layout(sample, keys, scales, n_sites, exact_up_to)
-    nearer = rows_nearer(layout, magnitude(request, scales))
+    nearer = cache(partial(rows_nearer, magnitude=magnitude(request, scales)))
     # A site of tied rows is taken whole; one of merged rows, in proportion.
-    shared = np.where(layout.distinct > 1, layout.counts, 1)
+    shared = np.maximum(np.where(layout.distinct > 1, layout.counts, 1), 1)
 
-    def window(_: Layout, count: float) -> Array:
-        return np.clip((count - nearer) / np.maximum(shared, 1), 0, 1)
+    def window(part: Layout, count: float) -> Array:
+        return ((count - nearer(part)) / shared).clip(0, 1)
 
     counts = np.array([k]) if k else np.unique(np.minimum(np.ceil(lattice(max(least, 3), 1.1 * n_rows)), n_rows))
     block = LocalFit(layout, window, 0, lambda count: f"k={count:.0f}").block(counts)

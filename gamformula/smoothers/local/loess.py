@@ -1,9 +1,12 @@
 """`lo()`: loess, with the conventions of R's gam."""
 
+from functools import cache
+
 import numpy as np
 
+from gamformula.arrays import Array
 from gamformula.formula import Signature
-from gamformula.smoothers.local.fit import LocalFit
+from gamformula.smoothers.local.fit import Layout, LocalFit
 from gamformula.smoothers.local.kernel import tricube
 from gamformula.smoothers.local.layouts import MOST_SITES, site_layout, spline_layout
 from gamformula.smoothers.local.neighbours import reach
@@ -30,9 +33,12 @@ def _plan(request: Request) -> Plan:
         raise request.data_error(
             f"span={span:g} covers fewer than two of the {counts.sum():.0f} distinct values. Raise span."
         )
-    squared_radius = np.maximum(reach(layout, counts, neighbours) * max(span, 1), 1.02 * layout.to_data)
-    weights = tricube(layout.squares / squared_radius)
-    fit = LocalFit(layout, lambda *_: weights, degree, lambda width: f"span={width:g}")
+
+    @cache
+    def weights(part: Layout) -> Array:
+        return tricube(part.squares / np.maximum(reach(part, counts, neighbours) * max(span, 1), 1.02 * part.to_data))
+
+    fit = LocalFit(layout, lambda part, _: weights(part), degree, lambda width: f"span={width:g}")
     block = fit.block(np.array([span]), leaves_polynomials=True)
     return local_plan(f"loess {('linear', 'quadratic')[degree - 1]}", layout, block)
 

@@ -26,8 +26,10 @@ def rows_nearer(layout: Layout, magnitude: float) -> Array:
     return nearer
 
 
-def reach(layout: Layout, counts: Array, count: float) -> Array:
+def reach(layout: Layout, counts: Array, count: int) -> Array:
     """Each target's squared distance to the `count`-th nearest point, where each site holds `counts` points."""
+    if (counts == 1).all():
+        return np.partition(layout.squares, count - 1, axis=1)[:, count - 1, None]
     order = np.argsort(layout.squares, axis=1)
     last = (counts[order].cumsum(axis=1) < count).sum(axis=1, keepdims=True)
     return np.take_along_axis(layout.squares, np.take_along_axis(order, last, axis=1), axis=1)
