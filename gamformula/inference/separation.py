@@ -12,8 +12,10 @@ from gamformula.engine.passes import ETA, Y
 from gamformula.families import Family
 from gamformula.frame import Recipe
 from gamformula.inference.misfit import Misfit
+from gamformula.inference.outliers import Marker, Outliers, find_outliers
 
 _STILL_MOVING = 0.02  # a change in the linear predictor; a converged row's is below 1e-4
+_RUNNING = 0.5  # a row that a coefficient sends to infinity moves by about 1 at each step
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +29,61 @@ def find_separation(
     design: Design, family: Family, recipe: Recipe, rows: Source, misfit: Misfit, step: Array, unit_gram: Square
 ) -> Separation:
     """`step` is the one that local scoring would take next: it stays large along a direction that never ends."""
-    none, predictor = Separation(np.zeros(len(design.names), bool)), design.predictor
-    everything = Separation(~none.unbounded, frozenset(term.label for term in design.terms))
+    found = Separation(np.zeros(len(design.names), bool))
+    everything = Separation(~found.unbounded, frozenset(term.label for term in design.terms))
     if misfit.response.low == misfit.response.high:  # a constant response leaves nothing to test
         return everything
     if not family.can_separate:
-        return none
-    if (size := _squared_size(predictor, step, unit_gram)) > _STILL_MOVING**2:
-        terms = [
-            term for term in design.terms if _squared_size(predictor.having(term.pieces), step, unit_gram) > 1e-4 * size
-        ]
-        if note := _note(terms, family, recipe, rows.using(list(predictor.bases.values())), predictor.expand(step)):
-            shares = np.abs(design.naming @ step[: design.naming.shape[1]]) / np.linalg.norm(design.naming, axis=1)
-            return Separation(
-                shares > 1e-3 * np.sqrt(size / rows.n_rows), frozenset(term.label for term in terms), (note,)
-            )
+        return found
+    if _squared_size(design.predictor, step, unit_gram) > _STILL_MOVING**2:
+        found = _along(step, design, family, recipe, rows.using(list(design.predictor.bases.values())), unit_gram)
     smooths = [term.label for term in design.terms if term.kind == "smooth"]
-    if smooths and family.mean_range == (0, 1) and misfit.n_proportions == misfit.n_misclassified == 0:
+    faultless = family.mean_range == (0, 1) and misfit.n_proportions == misfit.n_misclassified == 0
+    if smooths and faultless and not found.terms:
         note = f"Separation: {', '.join(smooths)} can classify every row without error, so there are no valid tests."
         return replace(everything, notes=(note,))
-    return none
+    return found
+
+
+def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: Source, gram: Square) -> Separation:
+    """What the step shows, leaving aside outliers: a smooth's last small change is magnified where they lie."""
+    predictor, lost = design.predictor, _lost(family, design.predictor.expand(step))
+    outliers = _outliers(step, design, recipe, rows, lost)
+    if outliers.n_rows:
+        (gram,) = rows.total(lambda chunk: [chunk.matrix().gram(1.0 * ~outliers.marks(chunk))])
+    size = _squared_size(predictor, step, gram)
+    terms = [term for term in design.terms if _spread(predictor.having(term.pieces), step, gram) > 1e-4 * size]
+    note = _note(terms, recipe, rows, lambda chunk: lost(chunk) & ~outliers.marks(chunk))
+    if note is None:
+        return Separation(np.zeros(len(design.names), bool), notes=outliers.notes)
+    shares = np.abs(design.naming @ step[: design.naming.shape[1]]) / np.linalg.norm(design.naming, axis=1)
+    labels = frozenset(term.label for term in terms)
+    return Separation(shares > 1e-3 * np.sqrt(size / rows.n_rows), labels, (note, *outliers.notes))
+
+
+def _lost(family: Family, step: Array) -> Marker:
+    """The rows that are fitted at an end of the range, and still moving."""
+
+    def marks(chunk: Chunk) -> Array:
+        y = chunk.columns[Y]
+        moving = (np.abs(chunk.matrix().times(step)) > _STILL_MOVING) & np.isin(y, family.mean_range)
+        return moving & (np.abs(family.link.inverse(chunk.columns[ETA]) - y) < 1e-3)
+
+    return marks
+
+
+def _outliers(step: Array, design: Design, recipe: Recipe, rows: Source, lost: Marker) -> Outliers:
+    """The lost rows that lie far out along a smooth, unless a parametric term is what moves them."""
+    smoothed = (key for term in design.terms if term.kind == "smooth" for key in term.keys)
+    keys = [key for key in dict.fromkeys(smoothed) if not recipe.kinds[key].is_factor]
+    pieces = (piece for term in design.terms if term.kind == "parametric" for piece in term.pieces)
+    parametric = design.predictor.having(pieces).expand(step)
+    return find_outliers(
+        rows,
+        keys,
+        suspects=lambda chunk: lost(chunk) & (np.abs(chunk.matrix().times(parametric)) < _RUNNING),
+        ordinary=lambda chunk: ~lost(chunk),
+    )
 
 
 def _squared_size(predictor: Predictor, coefficients: Array, gram: Square) -> float:
@@ -54,14 +91,18 @@ def _squared_size(predictor: Predictor, coefficients: Array, gram: Square) -> fl
     return float(expanded @ (gram @ expanded))
 
 
-def _note(terms: list[Term], family: Family, recipe: Recipe, rows: Source, step: Array) -> str | None:
+def _spread(predictor: Predictor, coefficients: Array, gram: Square) -> float:
+    """The squared size about the mean of the rows in `gram`, whose first function is the constant."""
+    total = (gram @ predictor.expand(coefficients))[0]
+    return _squared_size(predictor, coefficients, gram) - float(total**2 / gram.diagonal()[0])
+
+
+def _note(terms: list[Term], recipe: Recipe, rows: Source, marks_lost: Marker) -> str | None:
     """Name the levels whose rows are all bound for an end of the range, or else the terms."""
     factors = {key: recipe.kinds[key].levels for term in terms for key in term.all_keys if recipe.kinds[key].is_factor}
 
     def add_up(chunk: Chunk) -> list[Any]:
-        y = chunk.columns[Y]
-        lost = (np.abs(chunk.matrix().times(step)) > _STILL_MOVING) & np.isin(y, family.mean_range)
-        lost &= np.abs(family.link.inverse(chunk.columns[ETA]) - y) < 1e-3
+        y, lost = chunk.columns[Y], marks_lost(chunk)
         flags = ~lost, y == 0, y > 0
         return [
             lost.sum(),
