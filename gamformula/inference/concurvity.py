@@ -53,7 +53,8 @@ def concurvity(fitted: Fitted, full: bool = True) -> pd.DataFrame:
 
 def _spaces(fitted: Fitted) -> tuple[Array, dict[str, _Space]]:
     """The intercept's column, if there is one, and each term's."""
-    estimates, evidence = fitted.estimates, fitted.rows("concurvity()").conclusion.evidence
+    conclusion = fitted.rows("concurvity()").conclusion  # whose terms are all centred over every row
+    estimates, evidence = conclusion.estimates, conclusion.evidence
     predictor = estimates.predictor
     blocks = [predictor.dense([Piece(ONE, np.ones((1, 1)))])[:, : int(fitted.description.intercept)]]
     for term in estimates.terms:

@@ -12,8 +12,7 @@ from gamformula.errors import DataError, GamError, near_miss
 from gamformula.frame.levels import label
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.prediction import as_columns, typical, warn_if_extrapolating
-
-_UNBOUNDED = 50  # a standard error on the link scale
+from gamformula.inference.unbounded import is_unbounded
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +91,7 @@ def contrast(estimates: Estimates, column: str, start: Any, end: Any, at: Mappin
 
 def _measured(estimates: Estimates, weights: Array, alpha: float, **described: Any) -> Contrast:
     change, se = float(weights @ estimates.coefficients), np.sqrt(max(weights @ estimates.covariance @ weights, 0))
-    if estimates.unbounded.any() and se > _UNBOUNDED:  # it runs along a direction that separation leaves open
+    if is_unbounded(estimates, se):
         change, se = np.nan, np.nan
     values = change + estimates.critical_value(alpha) * se * np.array([0, -1, 1])
     family, link = estimates.family, estimates.family.link.name

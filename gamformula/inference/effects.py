@@ -17,6 +17,7 @@ from gamformula.inference.estimates import Estimates
 from gamformula.inference.grids import columns_at, grid, restored
 from gamformula.inference.prediction import evaluate, typical, warn_if_extrapolating
 from gamformula.inference.record import Support
+from gamformula.inference.unbounded import blanked
 
 _DRAWS = 10_000
 _STEP = 1e-4  # of a variable's range, for central differences
@@ -37,10 +38,12 @@ class Effects:
         for term in self._estimates.find(label):
             values = self._grid(term, self._named(label, at))
             if bands.simultaneous:
-                frames.append(self._frame(term, values, self._matrix([term], values, term.level), bands))
+                band = self._band([term], self._matrix([term], values, term.level), bands)
+                frames.append(self._tidy(term, values, *band))
                 continue
             columns = self._columns([term], values, term.level)
             estimate, se = evaluate(self._estimates.linear(term.pieces), columns, _length(values), True)
+            estimate, se = blanked(self._estimates, [term], estimate, se)
             frames.append(self._tidy(term, values, estimate, se, self._estimates.critical_value(bands.alpha)))
         return pd.concat(frames, ignore_index=True)
 
@@ -60,7 +63,9 @@ class Effects:
                 np.maximum(np.minimum(x + step, extent.high), x + _STEP * span),
             )
             above, below = (self._matrix([term], values | {axis: end}, term.level) for end in (high, low))
-            frames.append(self._frame(term, values, (above - below) / (high - low)[:, None], bands))
+            # As a change over the whole range, so that the variable's units do not decide what is unbounded.
+            change, se, critical = self._band([term], (above - below) * (span / (high - low))[:, None], bands)
+            frames.append(self._tidy(term, values, change / span, se / span, critical))
         return pd.concat(frames, ignore_index=True)
 
     def difference(self, label: str, levels: Sequence[Any], at: Any, group_means: bool, bands: Bands) -> pd.DataFrame:
@@ -84,7 +89,7 @@ class Effects:
         for first, second in [codes] if codes else [pair[::-1] for pair in combinations(range(len(names)), 2)]:
             values = grid(estimates, terms[0], self._shared_support(terms, (first, second)), self._named(label, at))
             matrix = self._matrix(terms + means, values, first) - self._matrix(terms + means, values, second)
-            frame = self._frame(None, values, matrix, bands)
+            frame = self._tidy(None, values, *self._band(terms + means, matrix, bands))
             frame.insert(len(values), "contrast", f"{names[first]} - {names[second]}", allow_duplicates=True)
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
@@ -133,16 +138,18 @@ class Effects:
         predictor = self._estimates.predictor.only(piece for term in terms for piece in term.pieces)
         return predictor.model_matrix(self._columns(terms, values, level), _length(values))
 
-    def _frame(self, term: Term | None, values: Mapping[str, Array], matrix: Array, bands: Bands) -> pd.DataFrame:
+    def _band(self, terms: Sequence[Term], matrix: Array, bands: Bands) -> tuple[Array, Array, float]:
+        """The estimates, their standard errors, and the multiple of those that the band reaches."""
         estimates, used = self._estimates, np.flatnonzero(matrix.any(axis=0))
         matrix, covariance = matrix[:, used], estimates.covariance[np.ix_(used, used)]
         se = np.sqrt(np.maximum(np.einsum("ij,ij->i", matrix @ covariance, matrix), 0))
+        estimate, se = blanked(estimates, terms, matrix @ estimates.coefficients[used], se)
         critical = estimates.critical_value(bands.alpha)
         if bands.simultaneous and (se > 0).any():
             critical = max(
                 critical, _simultaneous(matrix[se > 0] / se[se > 0, None], covariance, estimates, bands.alpha)
             )
-        return self._tidy(term, values, matrix @ estimates.coefficients[used], se, critical)
+        return estimate, se, critical
 
     def _tidy(
         self, term: Term | None, values: Mapping[str, Array], estimate: Array, se: Array, critical: float

@@ -23,6 +23,7 @@ class Separation:
     unbounded: Array  # marks the named coefficients
     terms: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
+    sound_gram: Square | None = None  # B'B over the rows that are not separated, divided by the number of all rows
 
 
 def find_separation(
@@ -50,15 +51,26 @@ def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: So
     predictor, lost = design.predictor, _lost(family, design.predictor.expand(step))
     outliers = _outliers(step, design, recipe, rows, lost)
     if outliers.n_rows:
-        (gram,) = rows.total(lambda chunk: [chunk.matrix().gram(1.0 * ~outliers.marks(chunk))])
+        gram = _gram_without(rows, outliers.marks)
     size = _squared_size(predictor, step, gram)
     terms = [term for term in design.terms if _spread(predictor.having(term.pieces), step, gram) > 1e-4 * size]
-    note = _note(terms, recipe, rows, lambda chunk: lost(chunk) & ~outliers.marks(chunk))
-    if note is None:
+
+    def separated(chunk: Chunk) -> Array:
+        return lost(chunk) & ~outliers.marks(chunk)
+
+    if (note := _note(terms, recipe, rows, separated)) is None:
         return Separation(np.zeros(len(design.names), bool), notes=outliers.notes)
     shares = np.abs(design.naming @ step[: design.naming.shape[1]]) / np.linalg.norm(design.naming, axis=1)
-    labels = frozenset(term.label for term in terms)
-    return Separation(shares > 1e-3 * np.sqrt(size / rows.n_rows), labels, (note, *outliers.notes))
+    return Separation(
+        unbounded=shares > 1e-3 * np.sqrt(size / rows.n_rows),
+        terms=frozenset(term.label for term in terms),
+        notes=(note, *outliers.notes),
+        sound_gram=_gram_without(rows, separated) * (1 / rows.n_rows),
+    )
+
+
+def _gram_without(rows: Source, marks: Marker) -> Square:
+    return rows.total(lambda chunk: [chunk.matrix().gram(1.0 * ~marks(chunk))])[0]
 
 
 def _lost(family: Family, step: Array) -> Marker:

@@ -104,6 +104,7 @@ def _bands(estimate: Array, draws: Array, alpha: float, simultaneous: bool) -> d
     se = draws.std(axis=0, ddof=1)
     lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
     if simultaneous:
-        half = se * np.quantile((np.abs(draws - estimate) / np.where(se > 0, se, np.inf)).max(axis=1), 1 - alpha)
+        varying = se > 0  # a separated level's is NaN
+        half = se * np.quantile((np.abs(draws - estimate)[:, varying] / se[varying]).max(axis=1, initial=0), 1 - alpha)
         lower, upper = np.minimum(lower, estimate - half), np.maximum(upper, estimate + half)
     return {"se": se, "lower": lower, "upper": upper}

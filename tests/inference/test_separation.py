@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy.special import expit
 from simulate import covariates
 
@@ -56,3 +57,62 @@ def test_a_few_rows_separate_a_smooth_whose_variable_is_otherwise_constant():
     data.loc[:19, ["dose", "y"]] = np.column_stack([np.arange(1, 21), np.zeros(20)])
     with pytest.warns(gf.DataWarning, match=r"Separation: s\(dose\) predicts 20 of the rows"):
         gf.gam("y ~ s(dose) + a", data, family="binomial").fit()
+
+
+def separated_and_sound(right, level="none", family="binomial", cov_type="nonrobust"):
+    """A fit in which one level has no events, and the fit without that level's rows."""
+    data = outcomes(family)
+    data.loc[:39, ["g", "y"]] = level, 0
+    with pytest.warns(gf.DataWarning, match=f"g '{level}' has no events"):
+        fit = gf.gam(f"y ~ {right}", data, family=family).fit(cov_type=cov_type)
+    return fit, gf.gam(f"y ~ {right}", data[40:], family=family).fit(cov_type=cov_type), data[40:]
+
+
+NUMBERS = ["estimate", "se", "lower", "upper"]
+
+
+@pytest.mark.parametrize("level", ["none", "z"], ids=["reference", "last"])
+@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0"])
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_the_sound_levels_are_those_of_the_fit_without_the_separated_one(level, cov_type, family):
+    fit, sound, rows = separated_and_sound("a + g", level, family, cov_type)
+    for simultaneous in (False, True):
+        found, expected = (each.effect("g", simultaneous=simultaneous).set_index("g") for each in (fit, sound))
+        assert found.loc[level].isna().all()
+        # A simultaneous band's multiple comes from random draws.
+        assert_allclose(found.drop(level), expected, atol=0.01 if simultaneous else 1e-5)
+    assert_allclose(fit.predict(rows, type="terms")["g"], sound.predict(type="terms")["g"], atol=1e-5)
+    found, expected = (each.get_prediction(rows, exclude="g").summary_frame() for each in (fit, sound))
+    assert_allclose(found[["mean", "mean_se"]], expected[["mean", "mean_se"]], rtol=1e-4)
+    found, expected = (each.contrast("g", "p", "q").to_frame()[NUMBERS] for each in (fit, sound))
+    assert_allclose(found, expected, rtol=1e-4)
+    assert fit.contrast("g", "p", level).to_frame()[NUMBERS].isna().all(axis=None)
+
+
+def test_terms_still_add_up_and_a_saved_model_agrees(tmp_path):
+    fit, _, _ = separated_and_sound("s(a) + g")
+    assert np.ptp(fit.predict(type="link") - fit.predict(type="terms").sum(axis=1)) < 1e-9
+    fit.save(tmp_path / "fit.gam")
+    assert gf.load(tmp_path / "fit.gam").effect("g").equals(fit.effect("g"))
+
+
+def test_a_bootstrap_band_leaves_out_the_separated_level():
+    band = separated_and_sound("a + g")[0].bootstrap(10, seed=0).effect("g", simultaneous=True)
+    assert band.upper.between(-1, 1).tolist() == [False, True, True, True] and np.isnan(band.upper[0])
+
+
+def test_only_the_separated_levels_slopes_and_differences_are_unknown():
+    fit, sound, _ = separated_and_sound("g * I(a/1000)", "z")
+    found, expected = (each.derivative("g:I(a/1000)", at={"I(a/1000)": 5e-4}) for each in (fit, sound))
+    assert_allclose(found[NUMBERS][:3], expected[NUMBERS], rtol=1e-4, atol=1e-6)
+    assert found[NUMBERS][3:].isna().all(axis=None)
+    gaps = separated_and_sound("g + s(a, by=g, df=2)")[0].difference("a", at=[0.5])
+    assert gaps.se.isna().equals(gaps.contrast.str.contains("none"))
+
+
+@pytest.mark.parametrize("options", [{}, {"residuals": True}, {"scale": "response"}])
+def test_a_separated_level_is_marked_and_leaves_the_plot_as_it_was(options):
+    fit, sound, _ = separated_and_sound("a + g", family="poisson")
+    found, expected = (each.plot(pyplot=False, **options).axes for each in (fit, sound))
+    assert [(text.get_position()[0], text.get_text()) for text in found[1].texts] == [(0, "no finite estimate")]
+    assert found[0].get_ylim() == pytest.approx(expected[0].get_ylim(), abs=0.1)

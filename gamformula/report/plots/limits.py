@@ -23,7 +23,8 @@ def heights_of(view: View, traces: Sequence[Trace]) -> Heights:
     fitted = view.fitted
     noise = view.level.se * np.sqrt(fitted.description.nobs) or np.sqrt(fitted.estimates.scale)
     # Concurvity can leave a whole term vague, so its own best part always counts as known.
-    best = np.quantile(np.concatenate([trace.se for trace in traces]), 0.1)
+    errors = _finite(trace.se for trace in traces)
+    best = np.quantile(errors, 0.1) if len(errors) else 0
     most = max(noise / np.sqrt(_FEWEST_ROWS), 3 * best)
     known = [_ends(trace.where(~(trace.se > most))) for trace in traces]
     everything, largest = [_ends(trace) for trace in traces], float(np.abs(_finite(known)).max(initial=0))

@@ -118,6 +118,8 @@ class Points(SeriesPanel):
         if (residuals := self._residuals(cell)) is not None:
             jitter = (np.arange(len(residuals[0])) * (5**0.5 - 1) / 2 % 1 - 0.5) * 0.7 * width  # even, yet unordered
             style.dots(ax, residuals[0] + shift + jitter, residuals[1], colour if cell else style.GREY, "residuals")
+        for position in x[np.isnan(trace.estimate)]:
+            style.upright_note(ax, position, "no finite estimate", colour)
         fine = len(x) * count > 30
         ax.vlines(x, trace.lower, trace.upper, colors=[colour], linewidth=0.8 if fine else 1.8, gid="band")
         return ax.plot(x, trace.estimate, "o", color=colour, markersize=2.5 if fine else 5.5, gid="estimate")[0]

@@ -55,6 +55,11 @@ def reference_line(ax: Axes, height: float) -> None:
     ax.axhline(height, color="#999999", linewidth=0.7, linestyle=(0, (4, 3)), zorder=1, gid="reference")
 
 
+def upright_note(ax: Axes, x: float, text: str, colour: Any) -> None:
+    where = ax.get_xaxis_transform()
+    ax.text(x, 0.5, text, transform=where, rotation=90, ha="center", va="center", color=colour, fontsize="small")
+
+
 def dots(ax: Axes, x: Array, y: Array, colour: Any, gid: str, weight: float = 1.0) -> None:
     """A cloud of rows, finer and fainter the more there are."""
     crowding = np.sqrt(max(len(x), 100) / 100)

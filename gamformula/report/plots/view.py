@@ -17,6 +17,7 @@ from gamformula.inference.estimates import Estimates
 from gamformula.inference.fitted import Fitted
 from gamformula.inference.grids import axes_of, grid
 from gamformula.inference.prediction import evaluate, response_bound
+from gamformula.inference.unbounded import blanked, is_separated
 from gamformula.report.plots.options import Options
 
 MOST_DOTS = 4000
@@ -82,8 +83,9 @@ class View:
         if term.by is not None and term.level is not None:
             values[term.by] = np.full(len(se), term.level)
         if self.on_response:
-            lower, upper = np.sort([response_bound(estimates, estimate, end) for end in (lower, upper)], axis=0)
-            estimate = response_bound(estimates, estimate, estimate)
+            means = [response_bound(estimates, estimate, end) for end in (estimate, lower, upper)]
+            estimate, *ends = np.where(np.isnan(estimate), np.nan, means)
+            lower, upper = np.sort(ends, axis=0)
         return Trace(values, estimate, lower, upper, se)
 
     def ends(self, term: Term, key: str) -> tuple[float, float]:
@@ -123,7 +125,10 @@ class View:
         rows, link = self.fitted.rows("residuals=True"), self._estimates.family.link
         some = some_rows(rows.training.n_rows, MOST_DOTS)
         columns, eta = {key: column[some] for key, column in rows.training.columns.items()}, rows.eta[some]
-        term = evaluate(self._estimates.linear(self._pieces, covariance=False), columns, len(some), False)[0]
+        separated = is_separated(self._estimates, self.terms[0])
+        term, *se = evaluate(self._estimates.linear(self._pieces, covariance=separated), columns, len(some), separated)
+        if separated:
+            term = blanked(self._estimates, self.terms, term, *se)[0]
         working = (rows.training.response.y[some] - link.inverse(eta)) / link.slope(eta)
         if not self.on_response:
             return columns, term + working
