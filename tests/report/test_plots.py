@@ -205,6 +205,37 @@ def test_a_gap_beside_an_outlier_does_not_flatten_the_other_panels(data, term, b
     assert (curve(gap)[0] < 1).sum() > 50
 
 
+@pytest.mark.parametrize("rows", [True, False], ids=["fitted", "saved"])
+@pytest.mark.parametrize(
+    ("formula", "family", "scale"),
+    [
+        ("I(y + w) ~ s(x) + g + w", "gaussian", "link"),
+        ("I(y + w > 1) ~ s(x) + g + w", "binomial", "link"),
+        ("I(y + w > 1) ~ s(x) + g + s(w)", "binomial", "link"),
+        ("I(y + w > 1) ~ s(x) + g + lo(w, degree=2)", "binomial", "link"),
+        ("exp(y + w / 30) ~ s(x) + g + w", "Gamma(log)", "response"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:w is far from")
+def test_an_extreme_row_takes_its_panel_off_the_shared_scale(data, formula, family, scale, rows):
+    fitted = gf.gam(formula, data.assign(w=data.w.where(data.index > 0, 200)), family=family).fit()._fitted
+    axes = plot_terms(fitted if rows else fitted.without_rows(), scale=scale).axes
+    assert ["own scale" in ax.get_ylabel() for ax in axes] == [False, False, True]
+    assert axes[0].get_ylim() == axes[1].get_ylim() == plot_terms(fitted, ["x", "g"], scale=scale).axes[0].get_ylim()
+
+
+def test_a_term_that_is_large_in_many_rows_keeps_the_shared_scale(data):
+    first, second = gf.gam("I(y + 100 * w) ~ s(x) + w", data).fit().plot().axes
+    assert first.get_ylim() == second.get_ylim()
+
+
+def test_a_level_off_the_scale_has_its_value_written(data):
+    odd = data.assign(g=data.g.where(data.index > 0, "z"), y=data.y.where(data.index > 0, 60))
+    fit = gf.gam("y ~ s(x) + g", odd).fit()
+    (note,) = fit.plot().axes[1].texts
+    assert (note.get_position()[0], note.get_text()) == (3, f"off the scale, at {fit.effect('g').estimate[3]:.3g}")
+
+
 def test_years_and_dates_have_proper_ticks(data):
     day = pd.Timestamp("2020-01-01", tz="Europe/Paris") + pd.to_timedelta((data.x * 1500).round(), "D")
     dated = data.assign(year=2001 + (data.z * 4).astype(int), day=day)

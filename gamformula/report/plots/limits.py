@@ -1,4 +1,4 @@
-"""Vertical limits that a band cannot flatten by exploding where there are no data."""
+"""Vertical limits that neither a few extreme rows nor a band that explodes in a gap can flatten."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -11,15 +11,19 @@ from gamformula.report.plots.view import Trace, View
 _FEWEST_ROWS = 4  # a point known less well than the mean of this many rows does not set the limits
 _STRETCH = 0.35  # of the well-known range: how far the rest may widen it on each side
 _BELOW, _ABOVE = 0.08, 0.04  # margins, with room for the rug
+_EXTREME = 0.01  # of the rows, at each end
+_FLATTENING = 3  # times the height that the other rows need
 
 
 class Heights(NamedTuple):
     known: Array
     everything: Array
+    usual: Array  # the least and greatest, but for extreme rows
     largest_effect: float
 
 
-def heights_of(view: View, traces: Sequence[Trace]) -> Heights:
+def heights_of(view: View, traces: Sequence[Trace], at_rows: Iterable[Array]) -> Heights:
+    """`at_rows` holds the heights that the panel has where its rows are."""
     fitted = view.fitted
     noise = view.level.se * np.sqrt(fitted.description.nobs) or np.sqrt(fitted.estimates.scale)
     # Concurvity can leave a whole term vague, so its own best part always counts as known.
@@ -28,10 +32,20 @@ def heights_of(view: View, traces: Sequence[Trace]) -> Heights:
     most = max(noise / np.sqrt(_FEWEST_ROWS), 3 * best)
     known = [_ends(trace.where(~(trace.se > most))) for trace in traces]
     everything, largest = [_ends(trace) for trace in traces], float(np.abs(_finite(known)).max(initial=0))
-    if view.partial_residuals is not None and len(residuals := _finite([view.partial_residuals[1]])):
-        known.append(np.quantile(residuals, [0.01, 0.99]))
-        everything.append(residuals)
-    return Heights(_finite(known), _finite(everything), largest)
+    usual = [_without_extremes(heights) for heights in at_rows]
+    if view.partial_residuals is not None:
+        usual.append(_without_extremes(view.partial_residuals[1]))
+        known.append(usual[-1])
+        everything.append(view.partial_residuals[1])
+    return Heights(_finite(known), _finite(everything), _finite(usual), largest)
+
+
+def can_share(panels: Sequence[Heights]) -> list[bool]:
+    """Mark the panels whose extreme rows would not flatten the others."""
+    ranges = [np.ptp(limits([panel]) or 0) for panel in panels]
+    usual = _finite([np.empty(0), *(panel.usual for panel in panels)])
+    needed = max(np.ptp(usual) if len(usual) else 0, min(ranges, default=0))
+    return [bool(height <= _FLATTENING * needed) for height in ranges]
 
 
 def limits(panels: Sequence[Heights]) -> tuple[float, float] | None:
@@ -43,6 +57,13 @@ def limits(panels: Sequence[Heights]) -> tuple[float, float] | None:
     reach = _STRETCH * np.ptp(known)
     low, high = max(everything.min(), known.min() - reach), min(everything.max(), known.max() + reach)
     return float(low - _BELOW * (high - low)), float(high + _ABOVE * (high - low))
+
+
+def _without_extremes(values: Array) -> Array:
+    """The least and greatest of the rest. At least one goes from each end, unless there are hardly any."""
+    values = np.sort(_finite([values]))
+    cut = int(np.ceil(_EXTREME * len(values))) * (len(values) > 4)
+    return values[[cut, -1 - cut]] if len(values) else values
 
 
 def _ends(trace: Trace) -> Array:

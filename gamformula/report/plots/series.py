@@ -19,6 +19,7 @@ from gamformula.report.plots.view import Trace, View
 _MOST_NAMED = 12  # groups; more get neither a legend nor bands
 _RUG_CELLS = 600
 _RUG_HEIGHT = 0.025  # of the axes
+_LEVEL_WIDTH = 0.6  # that one level's points spread over
 
 
 class Series(NamedTuple):
@@ -35,7 +36,15 @@ class SeriesPanel(ABC):
 
     @cached_property
     def heights(self) -> Heights:
-        return heights_of(self.view, [series.trace for series in self._series])
+        at_rows = np.hstack([self._band_at_rows(*series) for series in self._series])
+        return heights_of(self.view, [series.trace for series in self._series], at_rows)
+
+    def _band_at_rows(self, cell: Mapping[str, int], trace: Trace) -> Array:
+        places, along = self.view.places(self._key, cell), trace.values[self._key]
+        return np.array([np.interp(places, along, end) for end in (trace.lower, trace.upper)])
+
+    def set_limits(self, ax: Axes, ends: tuple[float, float] | None) -> None:
+        ax.set_ylim(ends)
 
     def draw(self, ax: Axes) -> None:
         view, count = self.view, len(self._series)
@@ -110,16 +119,27 @@ class Points(SeriesPanel):
         key, *groups = view.groups
         super().__init__(view, key, groups, [view.trace(term, {}) for term in view.terms])
 
+    def set_limits(self, ax: Axes, ends: tuple[float, float] | None) -> None:
+        """A curve can be seen to leave its panel, but a point would just be missing, so a note takes its place."""
+        low, high = ax.set_ylim(ends)
+        for place, colour in enumerate(style.colours(len(self._series))):
+            trace = self._series[place].trace
+            for code, estimate in zip(trace.values[self._key], trace.estimate, strict=True):
+                if not low <= estimate <= high:
+                    note = "no finite estimate" if np.isnan(estimate) else f"off the scale, at {estimate:.3g}"
+                    style.upright_note(ax, code + self._shift(place), note, colour)
+
+    def _shift(self, place: int) -> float:
+        count = len(self._series)
+        return (place - (count - 1) / 2) * _LEVEL_WIDTH / count
+
     def _draw_series(self, ax: Axes, place: int, colour: Any) -> Artist:
         (cell, trace), count = self._series[place], len(self._series)
-        width = 0.6 / count
-        shift = (place - (count - 1) / 2) * width
+        width, shift = _LEVEL_WIDTH / count, self._shift(place)
         x = trace.values[self._key] + shift
         if (residuals := self._residuals(cell)) is not None:
             jitter = (np.arange(len(residuals[0])) * (5**0.5 - 1) / 2 % 1 - 0.5) * 0.7 * width  # even, yet unordered
             style.dots(ax, residuals[0] + shift + jitter, residuals[1], colour if cell else style.GREY, "residuals")
-        for position in x[np.isnan(trace.estimate)]:
-            style.upright_note(ax, position, "no finite estimate", colour)
         fine = len(x) * count > 30
         ax.vlines(x, trace.lower, trace.upper, colors=[colour], linewidth=0.8 if fine else 1.8, gid="band")
         return ax.plot(x, trace.estimate, "o", color=colour, markersize=2.5 if fine else 5.5, gid="estimate")[0]

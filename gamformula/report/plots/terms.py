@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from gamformula.errors import GamError
 from gamformula.inference.fitted import Fitted
 from gamformula.report.plots import style
 from gamformula.report.plots.canvas import canvas
-from gamformula.report.plots.limits import limits
+from gamformula.report.plots.limits import can_share, limits
 from gamformula.report.plots.options import Options
 from gamformula.report.plots.random_effects import RandomEffects
 from gamformula.report.plots.series import Curves, Points, SeriesPanel
@@ -54,7 +55,7 @@ def plot_terms(fitted: Fitted, terms: str | Collection[str] | None = None, **opt
     alpha : float
         The bands have level 1 - alpha.
     sharey : bool
-        Give the panels one vertical scale.
+        Give the panels one vertical scale, but for any whose extreme rows would flatten the others.
     ax : Axes or several, optional
         Where to draw, one for each panel.
     ncols, figsize : optional
@@ -71,8 +72,9 @@ def plot_terms(fitted: Fitted, terms: str | Collection[str] | None = None, **opt
     groups = [_panels(fitted, group, level, chosen) for group in _by_source(fitted, terms)]
     panels = [panel for group in groups for panel in group]
     # A slope is in other units than an effect, so it keeps a scale of its own.
-    shared = [panel for panel in panels if isinstance(panel, SeriesPanel) and chosen.sharey]
-    shared = [panel for panel in shared if not panel.view.multiplier]
+    alike = [panel for panel in panels if isinstance(panel, SeriesPanel) and not panel.view.multiplier]
+    alike = alike if chosen.sharey else []
+    shared = list(compress(alike, can_share([panel.heights for panel in alike])))
     common = limits([panel.heights for panel in shared]) if shared else None
     largest = max((panel.heights.largest_effect for panel in shared), default=0)
     for group in groups:
@@ -83,7 +85,9 @@ def plot_terms(fitted: Fitted, terms: str | Collection[str] | None = None, **opt
     for panel, ax in zip(panels, axes, strict=True):
         panel.draw(ax)
         if isinstance(panel, SeriesPanel):
-            ax.set_ylim(common if panel in shared else limits([panel.heights]))
+            panel.set_limits(ax, common if panel in shared else limits([panel.heights]))
+            if panel in alike and panel not in shared:
+                ax.set_ylabel(f"{ax.get_ylabel()}\n(own scale)", **style.LITERAL)
     return figure
 
 

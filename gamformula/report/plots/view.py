@@ -21,6 +21,7 @@ from gamformula.inference.unbounded import blanked, is_separated
 from gamformula.report.plots.options import Options
 
 MOST_DOTS = 4000
+_TAIL = 2  # how much further from their mean ordinary rows may reach on one side than on the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +118,22 @@ class View:
             inside &= self.columns[key] == code
         return np.flatnonzero(inside)
 
+    def places(self, key: str, cell: Mapping[str, int]) -> Array:
+        """Where some of the rows with these level codes lie along `key`; without rows, a guess at that."""
+        if self.fitted.has_rows:
+            values = self._some_columns[key]
+            return values[np.all([np.ones(len(values)), *(self._some_columns[by] == cell[by] for by in cell)], axis=0)]
+        extent = self._estimates.extents[key]
+        if self.kinds[key].is_factor:
+            return np.arange(len(self.kinds[key].levels)).repeat(100)  # equal levels, none of them extreme
+        reach = _TAIL * min(extent.typical - extent.low, extent.high - extent.typical)
+        return np.linspace(max(extent.low, extent.typical - reach), min(extent.high, extent.typical + reach), 100)
+
+    @cached_property
+    def _some_columns(self) -> dict[str, Array]:
+        some = some_rows(self.fitted.description.nobs, MOST_DOTS)
+        return {key: column[some] for key, column in self.columns.items()}
+
     @cached_property
     def partial_residuals(self) -> tuple[dict[str, Array], Array] | None:
         """Some rows' variables, and the term plus their working residuals. A slope has none to show."""
@@ -124,7 +141,7 @@ class View:
             return None
         rows, link = self.fitted.rows("residuals=True"), self._estimates.family.link
         some = some_rows(rows.training.n_rows, MOST_DOTS)
-        columns, eta = {key: column[some] for key, column in rows.training.columns.items()}, rows.eta[some]
+        columns, eta = self._some_columns, rows.eta[some]
         separated = is_separated(self._estimates, self.terms[0])
         term, *se = evaluate(self._estimates.linear(self._pieces, covariance=separated), columns, len(some), separated)
         if separated:
