@@ -116,3 +116,9 @@ def test_a_separated_level_is_marked_and_leaves_the_plot_as_it_was(options):
     found, expected = (each.plot(pyplot=False, **options).axes for each in (fit, sound))
     assert [(text.get_position()[0], text.get_text()) for text in found[1].texts] == [(0, "no finite estimate")]
     assert found[0].get_ylim() == pytest.approx(expected[0].get_ylim(), abs=0.1)
+
+
+def test_curves_and_surfaces_of_a_separated_level_say_that_they_are_unknown():
+    """With the reference level separated, the main effects are its own."""
+    axes = separated_and_sound("g * a * b")[0].plot(["a", "a:b"], pyplot=False).axes
+    assert [ax.texts[0].get_text() for ax in axes] == ["It cannot be estimated from these data."] * 2

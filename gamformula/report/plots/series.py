@@ -82,6 +82,7 @@ class Curves(SeriesPanel):
     def __init__(self, view: View) -> None:
         (key,) = view.numerics
         super().__init__(view, key, view.groups, [view.trace(term, {key: _along(view, term)}) for term in view.terms])
+        self._series = [Series(cell, trace.whole_or_nothing()) for cell, trace in self._series]
         self._banded = len(self._series) <= _MOST_NAMED and view.terms[0].kind != "random"
         if not self._banded:
             self._series = [Series(cell, trace.without_band()) for cell, trace in self._series]

@@ -39,7 +39,7 @@ class Surface:
             near = support.is_near(np.column_stack([at[key] for key in term.keys]))
         layers = np.full((3, _SIDE**2), np.nan)
         if near.any():
-            trace = view.trace(term, {key: values[near] for key, values in at.items()})
+            trace = view.trace(term, {key: values[near] for key, values in at.items()}).whole_or_nothing()
             layers[:, near] = trace.estimate, trace.lower, trace.upper
         self.estimate, self._lower, self._upper = np.ma.masked_invalid(layers.reshape(3, _SIDE, _SIDE))
         self.levels = np.empty(0)
@@ -57,7 +57,7 @@ class Surface:
             style.dots(ax, next(points), next(points), "black", "rug", weight=0.6)
         for axis, kind, side in zip((ax.xaxis, ax.yaxis), kinds, self._sides, strict=True):
             style.variable_ticks(axis, kind, side[0], side[-1])
-        style.label(ax, self._title(), *map(style.axis_name, self._keys, kinds))
+        style.label(ax, self.title, *map(style.axis_name, self._keys, kinds))
 
     def _fill(self, ax: Axes, x: Array, y: Array) -> None:
         shades = np.linspace(0.04, 0.96, len(self.levels) - 1)
@@ -83,7 +83,8 @@ class Surface:
             rows = rows[slices[nearest] == self._held[key]]
         return rows[some_rows(len(rows), _MOST_DOTS)]
 
-    def _title(self) -> str:
+    @property
+    def title(self) -> str:
         view = self.view
         fixed = [f"{key} = {view.cell_name({key: code})}" for key, code in self._cell.items()]
         fixed += [f"{key} = {_spelt(view, key, value)}" for key, value in self._held.items()]

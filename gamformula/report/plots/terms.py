@@ -21,6 +21,7 @@ from gamformula.report.plots.surfaces import Surface, share_colours, surfaces
 from gamformula.report.plots.view import Level, View
 
 _LEAST_COLOUR = 0.25  # of the largest effect in the other panels
+_UNKNOWN = "It cannot be estimated from these data."
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def _by_source(fitted: Fitted, labels: str | Collection[str] | None) -> list[lis
 def _panels(fitted: Fitted, terms: Sequence[Term], level: Level, options: Options) -> Sequence[Panel]:
     first = terms[0]
     if all(not term.pieces or term.aliased and term.kind == "parametric" for term in terms):
-        return [Notice(first.source, "It cannot be estimated from these data.")]
+        return [Notice(first.source, _UNKNOWN)]
     try:
         view = View(fitted, terms, level, options)
     except GamError as error:
@@ -116,5 +117,6 @@ def _panels(fitted: Fitted, terms: Sequence[Term], level: Level, options: Option
     if first.smoother == "random effect":
         return [RandomEffects(view)]
     if len(view.numerics) > 1:
-        return surfaces(view)
-    return [Curves(view) if view.numerics else Points(view)]
+        return [panel if panel.estimate.count() else Notice(panel.title, _UNKNOWN) for panel in surfaces(view)]
+    series = Curves(view) if view.numerics else Points(view)
+    return [series if len(series.heights.everything) else Notice(first.source, _UNKNOWN)]

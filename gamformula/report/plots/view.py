@@ -38,6 +38,11 @@ class Trace:
         values = {key: column[kept] for key, column in self.values.items()}
         return Trace(values, self.estimate[kept], self.lower[kept], self.upper[kept], self.se[kept])
 
+    def whole_or_nothing(self) -> "Trace":
+        """A line whose slope is unbounded is known only at its centre, which is not worth drawing."""
+        blank = np.full(len(self.se), np.nan)
+        return Trace(self.values, blank, blank, blank, blank) if np.isnan(self.estimate).any() else self
+
     def without_band(self) -> "Trace":
         return replace(self, lower=self.estimate, upper=self.estimate)
 
