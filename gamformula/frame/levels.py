@@ -108,14 +108,3 @@ def find_level(wanted: object, levels: Sequence[str], name: str, by_position: bo
         return levels[wanted - 1]
     hint = near_miss(label(wanted), levels)
     raise DataError(f"{name} asks for the level {wanted!r}, but the levels are {listed(levels)}.{hint}")
-
-
-def lookalike_note(name: str, levels: Sequence[str]) -> str | None:
-    """Describe levels that differ only in case or spaces, if there are any."""
-    groups: dict[str, list[str]] = {}
-    for level in levels:
-        groups.setdefault("".join(unicodedata.normalize("NFC", level).casefold().split()), []).append(level)
-    alike = [level for group in groups.values() if len(group) > 1 for level in group]
-    if not alike:
-        return None
-    return f"{name} has levels that differ only in case or spaces: {listed(alike)}. They were kept apart."

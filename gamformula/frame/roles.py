@@ -10,8 +10,9 @@ from gamformula.errors import DataError
 from gamformula.formula import Expression, Formula, ParametricTerm
 from gamformula.formula.terms import Column, Transform
 from gamformula.frame.conversion import numeric_vector
-from gamformula.frame.levels import as_factor, lookalike_note, with_levels
+from gamformula.frame.levels import as_factor, with_levels
 from gamformula.frame.limits import MAX_COEFFICIENTS, too_many_coefficients
+from gamformula.frame.lookalikes import lookalike_note
 from gamformula.frame.tables import Table
 from gamformula.frame.text import check_text_as_factor, mostly_numbers
 from gamformula.frame.variables import Factor, Kind, Numeric

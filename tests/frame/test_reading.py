@@ -218,7 +218,7 @@ def test_ordinary_labels_with_digits_are_factors(levels):
 @pytest.mark.parametrize(
     ("term", "values", "note"),
     [
-        ("x", ["Male", "male ", "Female"], "differ only in case or spaces"),
+        ("x", ["Male", "male ", "Female"], "differ only in case, spaces"),
         ("x", ["1", "2", "3"], "taken as a factor"),
         ("I(x == 'Mal')", ["Male", "Female"], "Did you mean 'Male'"),
         ("as.numeric(x)", pd.Categorical([10, 20]), "positions of the levels"),
@@ -229,6 +229,27 @@ def test_ordinary_labels_with_digits_are_factors(levels):
 def test_notes(term, values, note):
     (found,) = read(f"y ~ {term}", with_x(values), context={"centred": lambda x: x - x.mean()}).notes
     assert note in found
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["Jan|Jan.", "Jan|jan. ", "U.S.A.|USA", "St. Louis|St Louis", "Washington, DC|Washington DC", "yes|yes,"]
+    + ["full-time|Full time", "full_time|fulltime", "e-mail|email", "Don't know|Dont know", "Don't|Don’t"]
+    + ['"Yes"|Yes', "São Paulo|Sao Paulo", "R & D|R and D", "18-24|18–24", "18-24|18 - 24", "No|No\u200b"]
+    + ["5 mg|5mg.", "No. 5|No 5", "A+|a +"],
+)
+def test_levels_typed_in_two_ways_are_named(pair):
+    (note,) = read("y ~ x", with_x([*pair.split("|"), "other"])).notes
+    assert all(repr(level) in note for level in pair.split("|")) and "other" not in note
+
+
+@pytest.mark.parametrize(
+    "levels",
+    ["A+|A-|A", "C|C++|C#", "1.5|15|1,5|1-5|1 5", ".5|5|-5", "1 1/2|11/2", "<5|>5|5|5+|5%", "t-1|t1|t+1", "A1.5|A15"]
+    + ["A-B|AB", "A|A'|A*", "a|ä|á", ".|..|-|?", "ER-PR+|ER+PR+|ER-PR-", "(0,1]|[0,1)", "5'|5\"", "かき|かぎ"],
+)
+def test_marks_that_carry_meaning_raise_no_alarm(levels):
+    assert read("y ~ factor(x)", with_x(levels.split("|"))).notes == ()
 
 
 def test_responses():
