@@ -11,10 +11,11 @@ import pandas as pd
 from gamformula.arrays import Array
 from gamformula.errors import DataError, DataWarning
 from gamformula.formula.terms import Expression
-from gamformula.frame.conversion import as_fitted, numeric_vector
+from gamformula.frame.conversion import numeric_vector
 from gamformula.frame.evaluation import Evaluator
 from gamformula.frame.inputs import columns_of, read_numbers, read_offsets, total
 from gamformula.frame.levels import as_factor, listed, match_levels, require_levels
+from gamformula.frame.new_columns import new_column
 from gamformula.frame.screening import count_rows, screen
 from gamformula.frame.step import Memory
 from gamformula.frame.tables import Table, read_table
@@ -91,7 +92,7 @@ class Recipe:
     def _read(self, data: Any, names: list[str]) -> Table:
         table = read_table(data, names)
         for name in self.column_types.keys() & names:
-            table.columns[name] = as_fitted(table.columns[name], *self.column_types[name], name)
+            table.columns[name] = new_column(table.columns[name], *self.column_types[name], name)
         return table
 
     def _conform(self, key: str, vector: Vector) -> Vector:

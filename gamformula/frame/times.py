@@ -12,6 +12,10 @@ from gamformula.errors import DataError
 from gamformula.frame.vectors import Vector
 
 _MICROSECONDS_A_DAY = 86_400e6
+_ISO = "ISO8601"
+_NOT_ISO = re.compile(r"now|today|\s*[0-9]{4}\.[0-9]+")  # pandas reads these, and takes 2020.5 for May
+_ZONED = re.compile(r"[0-9][T ][0-9][0-9:.,]*\s*(?:Z|[-+][0-9:]+)\s*$")
+_GIVE_FORMAT = 'Use year-month-day, or as.Date(x, format="%d/%m/%Y").'
 
 
 def read_dates(values: Any) -> Vector:
@@ -23,7 +27,7 @@ def read_dates(values: Any) -> Vector:
 
 def read_date_objects(values: pd.Series, name: str) -> Vector:
     """Read Python dates and datetimes, which may each have a time zone of their own."""
-    zones = {getattr(value, "tzinfo", None) for value in values.dropna()}
+    zones = {_zone_name(getattr(value, "tzinfo", None)) for value in values.dropna()}  # dateutil's cannot be hashed
     if None in zones and len(zones) > 1:
         raise DataError(f"{name} mixes times with and without a time zone. Give them all one, with pd.to_datetime.")
     return read_dates(pd.to_datetime(values, utc=len(zones) > 1))
@@ -33,24 +37,46 @@ def read_durations(values: Any) -> Vector:
     return Vector("duration", _days(pd.TimedeltaIndex(values).to_numpy()))
 
 
-def parse_dates(text: Vector, name: str, pattern: str = "ISO8601", zone: str | None = None) -> Vector:
+def names_zone(text: str) -> bool:
+    return _ZONED.search(text) is not None
+
+
+def parse_dates(
+    text: Vector, name: str, pattern: str = _ISO, zone: str | None = None, remedy: str = _GIVE_FORMAT
+) -> Vector:
     """Read text as dates, in `zone` unless the text names its own."""
+
+    def parse(levels: list[str], utc: bool = False) -> pd.DatetimeIndex:
+        try:
+            dates = pd.to_datetime(pd.Index(levels, dtype=object), format=pattern, errors="coerce", utc=utc)
+        except (ValueError, TypeError, re.error) as error:
+            raise DataError(f"{name} cannot read these dates: {error}") from None
+        for level, failed in zip(levels, dates.isna(), strict=True):
+            if failed or pattern == _ISO and _NOT_ISO.fullmatch(level):
+                raise DataError(f"{name} cannot read {level!r} as a date. {remedy}")
+        return dates
+
     levels = text.present_levels()
-    try:
-        dates = pd.to_datetime(pd.Index(levels, dtype=object), format=pattern, errors="coerce")
-        dates = dates.tz_localize(zone) if dates.tz is None else dates
-    except (ValueError, TypeError, re.error) as error:
-        raise DataError(f"{name} cannot read these dates: {error}") from None
-    if dates.hasnans:
-        example = levels[int(dates.isna().argmax())]
-        raise DataError(
-            f'{name} cannot read {example!r} as a date. Use year-month-day, or as.Date(x, format="%d/%m/%Y").'
-        )
-    parsed = read_dates(dates)
+    if zone is None:
+        parsed = read_dates(parse(levels))
+    else:  # pandas takes one offset at a time, and summer time gives a column two
+        local, zoned = [each for each in levels if not names_zone(each)], list(filter(names_zone, levels))
+        levels = local + zoned
+        parsed = read_dates(_localised(parse(local), zone, name).append(parse(zoned, utc=True).tz_convert(zone)))
     days = dict(zip(levels, parsed.values, strict=True))
     return Vector(
         "date", text.per_level((days.get(each, np.nan) for each in text.levels), np.nan, float), zone=parsed.zone
     )
+
+
+def _localised(clock: pd.DatetimeIndex, zone: str, name: str) -> pd.DatetimeIndex:
+    dates = clock.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
+    if dates.hasnans:
+        raise DataError(
+            f"{name} is given {clock[dates.isna()][0]}, which a change of the clocks in {zone} skips or repeats. "
+            "Add its offset from UTC, as in '+01:00'."
+        )
+    return dates
 
 
 def restore_times(days: Array, type: str, zone: str | None) -> pd.Index:
@@ -74,6 +100,5 @@ def _zone_name(zone: datetime.tzinfo | None) -> str | None:
     """Return a name that pandas can read back; UTC for a zone that has none."""
     if zone is None:
         return None
-    if isinstance(zone, datetime.timezone):
-        return datetime.timezone(zone.utcoffset(None)).tzname(None)
-    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+    named = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    return named or datetime.timezone(zone.utcoffset(None) or datetime.timedelta()).tzname(None)

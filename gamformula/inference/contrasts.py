@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,10 @@ def contrast(estimates: Estimates, column: str, start: Any, end: Any, at: Mappin
                 f"{key} also needs {', '.join(sorted(recipe.expressions[key].columns - {column, *held}))}. "
                 "Give it in at=."
             )
-    rows = recipe.evaluate({**held, column: [start, end]}, computable, offsets=False)
+    ends = [start, end]
+    if any(isinstance(each, str) for each in ends):  # a column cannot mix text with dates
+        ends = [label(each) if isinstance(each, date | np.datetime64) else each for each in ends]
+    rows = recipe.evaluate({**held, column: ends}, computable, offsets=False)
     if rows.used is not None:
         raise DataError(f"The contrast of {column} has a missing value.")
     columns = {key: typical(estimates, key, 2) for key in estimates.keys} | as_columns(rows.variables)

@@ -11,8 +11,8 @@ from gamformula.arrays import Array
 from gamformula.design import Term
 from gamformula.errors import DataError, GamError, near_miss
 from gamformula.frame import column_names
-from gamformula.frame.conversion import as_fitted
 from gamformula.frame.levels import find_level
+from gamformula.frame.new_columns import new_column
 from gamformula.frame.tables import read_table
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.prediction import as_columns
@@ -89,7 +89,7 @@ def _direct(estimates: Estimates, axis: str, values: Any) -> Array:
     if levels:
         return np.array([levels.index(find_level(value, levels, "at=")) for value in listed], np.int32)
     kind = estimates.recipe.kinds[axis]
-    numbers = as_fitted(read_table({axis: values}, [axis]).columns[axis], kind.type, kind.zone, axis).values
+    numbers = new_column(read_table({axis: values}, [axis]).columns[axis], kind.type, kind.zone, axis).values
     if not np.isfinite(numbers).all():
         raise DataError(f"at= needs finite numbers for {axis}.")
     return numbers
