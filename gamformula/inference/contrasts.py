@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,7 @@ from gamformula.errors import DataError, GamError, near_miss
 from gamformula.frame.levels import label
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.prediction import as_columns, typical, warn_if_extrapolating
-
-_UNBOUNDED = 50  # a standard error on the link scale
+from gamformula.inference.unbounded import is_unbounded
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +78,10 @@ def contrast(estimates: Estimates, column: str, start: Any, end: Any, at: Mappin
                 f"{key} also needs {', '.join(sorted(recipe.expressions[key].columns - {column, *held}))}. "
                 "Give it in at=."
             )
-    rows = recipe.evaluate({**held, column: [start, end]}, computable, offsets=False)
+    ends = [start, end]
+    if any(isinstance(each, str) for each in ends):  # a column cannot mix text with dates
+        ends = [label(each) if isinstance(each, date | np.datetime64) else each for each in ends]
+    rows = recipe.evaluate({**held, column: ends}, computable, offsets=False)
     if rows.used is not None:
         raise DataError(f"The contrast of {column} has a missing value.")
     columns = {key: typical(estimates, key, 2) for key in estimates.keys} | as_columns(rows.variables)
@@ -92,7 +95,7 @@ def contrast(estimates: Estimates, column: str, start: Any, end: Any, at: Mappin
 
 def _measured(estimates: Estimates, weights: Array, alpha: float, **described: Any) -> Contrast:
     change, se = float(weights @ estimates.coefficients), np.sqrt(max(weights @ estimates.covariance @ weights, 0))
-    if estimates.unbounded.any() and se > _UNBOUNDED:  # it runs along a direction that separation leaves open
+    if is_unbounded(estimates, se):
         change, se = np.nan, np.nan
     values = change + estimates.critical_value(alpha) * se * np.array([0, -1, 1])
     family, link = estimates.family, estimates.family.link.name

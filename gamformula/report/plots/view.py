@@ -17,9 +17,11 @@ from gamformula.inference.estimates import Estimates
 from gamformula.inference.fitted import Fitted
 from gamformula.inference.grids import axes_of, grid
 from gamformula.inference.prediction import evaluate, response_bound
+from gamformula.inference.unbounded import blanked, is_separated
 from gamformula.report.plots.options import Options
 
 MOST_DOTS = 4000
+_TAIL = 2  # how much further from their mean ordinary rows may reach on one side than on the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ class Trace:
     def where(self, kept: Array) -> "Trace":
         values = {key: column[kept] for key, column in self.values.items()}
         return Trace(values, self.estimate[kept], self.lower[kept], self.upper[kept], self.se[kept])
+
+    def whole_or_nothing(self) -> "Trace":
+        """A line whose slope is unbounded is known only at its centre, which is not worth drawing."""
+        blank = np.full(len(self.se), np.nan)
+        return Trace(self.values, blank, blank, blank, blank) if np.isnan(self.estimate).any() else self
 
     def without_band(self) -> "Trace":
         return replace(self, lower=self.estimate, upper=self.estimate)
@@ -82,8 +89,9 @@ class View:
         if term.by is not None and term.level is not None:
             values[term.by] = np.full(len(se), term.level)
         if self.on_response:
-            lower, upper = np.sort([response_bound(estimates, estimate, end) for end in (lower, upper)], axis=0)
-            estimate = response_bound(estimates, estimate, estimate)
+            means = [response_bound(estimates, estimate, end) for end in (estimate, lower, upper)]
+            estimate, *ends = np.where(np.isnan(estimate), np.nan, means)
+            lower, upper = np.sort(ends, axis=0)
         return Trace(values, estimate, lower, upper, se)
 
     def ends(self, term: Term, key: str) -> tuple[float, float]:
@@ -115,6 +123,22 @@ class View:
             inside &= self.columns[key] == code
         return np.flatnonzero(inside)
 
+    def places(self, key: str, cell: Mapping[str, int]) -> Array:
+        """Where some of the rows with these level codes lie along `key`; without rows, a guess at that."""
+        if self.fitted.has_rows:
+            values = self._some_columns[key]
+            return values[np.all([np.ones(len(values)), *(self._some_columns[by] == cell[by] for by in cell)], axis=0)]
+        extent = self._estimates.extents[key]
+        if self.kinds[key].is_factor:
+            return np.arange(len(self.kinds[key].levels)).repeat(100)  # equal levels, none of them extreme
+        reach = _TAIL * min(extent.typical - extent.low, extent.high - extent.typical)
+        return np.linspace(max(extent.low, extent.typical - reach), min(extent.high, extent.typical + reach), 100)
+
+    @cached_property
+    def _some_columns(self) -> dict[str, Array]:
+        some = some_rows(self.fitted.description.nobs, MOST_DOTS)
+        return {key: column[some] for key, column in self.columns.items()}
+
     @cached_property
     def partial_residuals(self) -> tuple[dict[str, Array], Array] | None:
         """Some rows' variables, and the term plus their working residuals. A slope has none to show."""
@@ -122,8 +146,11 @@ class View:
             return None
         rows, link = self.fitted.rows("residuals=True"), self._estimates.family.link
         some = some_rows(rows.training.n_rows, MOST_DOTS)
-        columns, eta = {key: column[some] for key, column in rows.training.columns.items()}, rows.eta[some]
-        term = evaluate(self._estimates.linear(self._pieces, covariance=False), columns, len(some), False)[0]
+        columns, eta = self._some_columns, rows.eta[some]
+        separated = is_separated(self._estimates, self.terms[0])
+        term, *se = evaluate(self._estimates.linear(self._pieces, covariance=separated), columns, len(some), separated)
+        if separated:
+            term = blanked(self._estimates, self.terms, term, *se)[0]
         working = (rows.training.response.y[some] - link.inverse(eta)) / link.slope(eta)
         if not self.on_response:
             return columns, term + working
