@@ -119,6 +119,14 @@ class Arrow:
 Square = Any  # a square array, or an Arrow
 
 
+def restricted(square: Square, kept: Array) -> Square:
+    """The marked rows and columns, which must include all of any tail."""
+    if not isinstance(square, Arrow):
+        return square[kept].compress(kept, axis=1)
+    kept = kept[: len(square.head)]
+    return replace(square, head=restricted(square.head, kept), top=square.top[kept], side=square.side[:, kept])
+
+
 def diagonal_of_product(first: Square, second: Square) -> Array:
     if not isinstance(first, Arrow):
         return _row_products(first, second.T)

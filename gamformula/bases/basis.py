@@ -9,6 +9,8 @@ from gamformula.arrays import Array
 
 Columns = Mapping[str, Array]
 
+_SORT_FROM = 300  # values, from where sorting them costs less than the mispredicted branches of searching at random
+
 
 class Band(NamedTuple):
     """A basis evaluated on some rows, as runs of adjacent non-zeros.
@@ -41,10 +43,18 @@ class Band(NamedTuple):
 
     def dense(self, size: int) -> Array:
         """The matrix of (rows, functions), for the few rows of a grid."""
-        functions, values = self.flat()
-        matrix = np.zeros((values.shape[1], size))
-        matrix[np.arange(len(matrix)), functions] = values
-        return matrix
+        matrix = np.zeros((size, self.values.shape[2]))
+        self.write(matrix)
+        return matrix.T
+
+    def write(self, zeros: Array) -> None:
+        """Put the values into a contiguous matrix of (functions, rows)."""
+        _, width, n_rows = self.values.shape
+        if width == len(zeros):
+            zeros[:] = self.values[0]
+        else:
+            firsts = self.starts * np.intp(n_rows) + np.arange(n_rows)
+            zeros.ravel()[firsts[:, None] + n_rows * np.arange(width)[:, None]] = self.values
 
 
 class Basis(Protocol):
@@ -69,4 +79,8 @@ def locate(breaks: Array, x: Array, compiled: bool) -> Array:
         from gamformula.bases import kernels
 
         return kernels.locate(breaks, x)
-    return breaks.searchsorted(x, "right")
+    if len(x) < _SORT_FROM:
+        return breaks.searchsorted(x, "right")
+    order, found = x.argsort(), np.empty(len(x), np.intp)
+    found[order] = breaks.searchsorted(x[order], "right")
+    return found

@@ -1,10 +1,11 @@
 """The products that a pass needs from the model matrix of one chunk of rows."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from gamformula.arrays import Array
 from gamformula.bases.arrow import Arrow
@@ -32,22 +33,24 @@ class LibraryMatrix:
     """The products as NumPy or SciPy calls, which cost nothing to load."""
 
     def __init__(self, bands: Sequence[Band], sizes: Sequence[int]) -> None:
-        functions, values = side_by_side(bands, sizes)
-        self._sparse = sum(sizes) > _DENSE_UP_TO * len(values)
-        self._matrix: Any = (
-            sparse_matrix(functions, values, sum(sizes))
-            if self._sparse
-            else Band(functions, values[:, None]).dense(sum(sizes))
-        )
-        self.footprint = values.size if self._sparse else self._matrix.size
+        size, n_rows, count = sum(sizes), bands[0].values.shape[2], sum(band.values.size for band in bands)
+        self._sparse = size * n_rows > _DENSE_UP_TO * count
+        self.footprint = count if self._sparse else size * n_rows
+        self._matrix: Any
+        if self._sparse:
+            self._matrix = sparse_matrix(*side_by_side(bands, sizes), size)
+            return
+        self._matrix = np.zeros((size, n_rows)).T
+        for band, (start, stop) in zip(bands, pairwise(accumulate(sizes, initial=0)), strict=True):
+            band.write(self._matrix.T[start:stop])
 
     def gram(self, weights: Array) -> Array:
         """B'WB."""
         if self._sparse:
             return (self._matrix.T @ (self._matrix * weights[:, None])).toarray()
-        if weights.min() < 0:
+        if (least := weights.min()) < 0:
             return self._matrix.T @ (self._matrix * weights[:, None])
-        root = self._matrix * np.sqrt(weights)[:, None]
+        root = self._matrix if least == 1 == weights.max() else self._matrix * np.sqrt(weights)[:, None]
         return root.T @ root  # which BLAS knows to be symmetric
 
     def cross(self, weights: Array, band: Band, size: int) -> Array:
@@ -64,7 +67,11 @@ class LibraryMatrix:
 
     def quadratic(self, symmetric: Array) -> Array:
         """The diagonal of BMB'."""
-        return self._along_rows(self._matrix @ symmetric)
+        if self._sparse:
+            return self._along_rows(self._matrix @ symmetric)
+        halved = np.array(symmetric, order="F")  # one triangle takes half the work
+        halved.flat[:: len(halved) + 1] /= 2
+        return 2 * self._along_rows(blas.dtrmm(1.0, halved, self._matrix, side=1))
 
     def bilinear(self, band: Band, matrix: Array) -> Array:
         """The diagonal of ZMB' for another basis Z with one non-zero per row."""

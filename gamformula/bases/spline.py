@@ -17,7 +17,7 @@ class _Table(NamedTuple):
     origins: Array
     rates: Array  # reciprocal widths: the polynomials are in (x - origin) * rate, so units cost no precision
     starts: Array
-    polynomials: Array  # (intervals, function, power)
+    polynomials: Array  # (power, function, intervals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,10 @@ class Spline:
     @classmethod
     def between(cls, key: str, breaks: Array, cyclic: bool = False) -> "Spline":
         """The cubic splines with these breaks."""
-        gaps = np.diff(breaks)
+        gaps = breaks[1:] - breaks[:-1]
         # Spreading the outer knots, rather than stacking them, keeps a short end interval well conditioned.
-        low, high = np.maximum(gaps[[0, -1]], gaps.mean() if len(gaps) < 3 else np.sort(gaps)[len(gaps) // 2])
-        steps = np.arange(1.0, 4.0)
+        typical = gaps.mean() if len(gaps) < 3 else np.sort(gaps)[len(gaps) // 2]
+        low, high, steps = max(gaps[0], typical), max(gaps[-1], typical), np.arange(1.0, 4.0)
         return cls(key, np.concatenate([breaks[0] - low * steps[::-1], breaks, breaks[-1] + high * steps]), 3, cyclic)
 
     @property
@@ -58,7 +58,7 @@ class Spline:
         if compiled:
             from gamformula.bases import kernels
 
-            return Band.from_rows(*kernels.evaluate_pieces(x, intervals, *self._table[:3], self._by_power))
+            return Band.from_rows(*kernels.evaluate_pieces(x, intervals, *self._table[:3], self._by_interval))
         return self._band(x, intervals, 0)
 
     def at(self, x: Array, derivative: int = 0) -> Array:
@@ -80,49 +80,53 @@ class Spline:
 
     def curvature(self) -> Array:
         """The matrix whose quadratic form is the integral of the squared second derivative of a cubic spline."""
-        widths = np.diff(self.breaks)
-        pieces = self._table.polynomials[1:-1]
+        _, _, squares, cubes = self._table.polynomials[:, :, 1:-1] * self._table.rates[1:-1] ** 1.5
         # f'' is linear on each interval, so its mean and its slope there contribute separately.
-        parts = np.stack([2 * pieces[:, :, 2] + 3 * pieces[:, :, 3], np.sqrt(3) * pieces[:, :, 3]])
-        values = (parts / widths[:, None] ** 1.5).reshape(-1, 4).T
-        root = Band(np.tile(np.arange(len(widths)), 2)[None], values[None]).dense(self.size)
+        values, starts = np.concatenate([2 * squares + 3 * cubes, 3**0.5 * cubes], axis=1), self._table.starts[1:-1]
+        root = Band(np.concatenate([starts, starts])[None], values[None]).dense(self.size)
         return root.T @ root
 
     def _band(self, x: Array, intervals: Array, derivative: int) -> Band:
-        table = self._table
-        rates = table.rates[intervals]
-        position = (x - table.origins[intervals]) * rates
-        values = np.zeros((self.degree + 1, len(x)))
-        for power in range(self.degree, derivative - 1, -1):
+        origins, rates, starts, polynomials = (each.take(intervals, axis=-1) for each in self._table)
+        position = (x - origins) * rates
+        if derivative:
+            factors = np.array([perm(power, derivative) for power in range(self.degree + 1)])
+            polynomials *= factors[:, None, None] * rates**derivative
+        values = polynomials[-1].copy()
+        for coefficients in polynomials[derivative:-1][::-1]:
             values *= position
-            values += (table.polynomials[:, :, power].T * perm(power, derivative)).take(intervals, axis=1)
-        return Band(table.starts[intervals][None], (values * rates**derivative if derivative else values)[None])
+            values += coefficients
+        return Band(starts[None], values[None])
 
     @cached_property
     def _table(self) -> _Table:
         breaks, degree = self.breaks, self.degree
-        widths = np.diff(breaks)
-        inside = self._pieces(breaks[:-1], widths)
-        below, above = np.zeros((2, 1, degree + 1, degree + 1))
-        below[0, :, :2] = inside[0, :, :2]
-        above[0, :, 0], above[0, :, 1] = inside[-1].sum(axis=1), inside[-1] @ np.arange(degree + 1)
-        starts = np.arange(-1, len(widths) + 1, dtype=np.int32).clip(0, len(widths) - 1)
-        origins = np.concatenate([breaks[:1], breaks])
-        return _Table(origins, 1 / widths[starts], starts, np.concatenate([below, inside, above]))
+        starts = np.arange(-1, len(breaks), dtype=np.int32)
+        starts[0], starts[-1] = 0, len(breaks) - 2
+        lefts = breaks[starts]
+        rates = 1 / (breaks[starts + 1] - lefts)
+        polynomials = _pieces((self.knots[starts + np.arange(1, 2 * degree + 1)[:, None]] - lefts) * rates)
+        # Beyond the breaks, only the value and the slope at the end remain.
+        last = polynomials[:, :, -1]
+        last[:2] = last.sum(axis=0), np.arange(degree + 1) @ last
+        polynomials[2:, :, :: len(starts) - 1], lefts[-1] = 0, breaks[-1]
+        return _Table(lefts, rates, starts, polynomials)
 
     @cached_property
-    def _by_power(self) -> Array:
-        return np.ascontiguousarray(self._table.polynomials.swapaxes(1, 2))
+    def _by_interval(self) -> Array:
+        return np.ascontiguousarray(self._table.polynomials.transpose(2, 0, 1))
 
-    def _pieces(self, lefts: Array, widths: Array) -> Array:
-        """The Cox-de Boor recurrence, applied to polynomial coefficients on all intervals at once."""
-        pieces = np.zeros((len(widths), self.degree + 1, self.degree + 1))
-        pieces[:, 0, 0] = 1
-        for order in range(1, self.degree + 1):
-            first = np.arange(len(widths))[:, None] + np.arange(order) + self.degree - order + 1
-            low, high = self.knots[first], self.knots[first + order]
-            rising = pieces[:, :order] * ((lefts[:, None] - low) / (high - low))[:, :, None]
-            rising[:, :, 1:] += pieces[:, :order, :-1] * (widths[:, None] / (high - low))[:, :, None]
-            pieces[:, :order] -= rising
-            pieces[:, 1 : order + 1] += rising
-        return pieces
+
+def _pieces(knots: Array) -> Array:
+    """The Cox-de Boor recurrence on polynomials, for a column of nearby knots per interval, which runs from 0 to 1."""
+    degree = len(knots) // 2
+    pieces = np.zeros((degree + 1, degree + 1, knots.shape[1]))
+    pieces[0, 0] = 1
+    for order in range(1, degree + 1):
+        low, high = knots[degree - order : degree], knots[degree : degree + order]
+        scaled = pieces[:, :order] / (low - high)
+        rising = scaled * low
+        rising[1:] -= scaled[:-1]
+        pieces[:, :order] -= rising
+        pieces[:, 1 : order + 1] += rising
+    return pieces

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
 
 from gamformula.arrays import Array
 from gamformula.bases import Basis, Chunk, Constant, Indicator, Piece, Predictor, Products, Span, Square, Tensor
@@ -67,7 +66,7 @@ class Parametric:
         kept = independent(columns, 1e-11 * np.linalg.norm(columns, axis=0))
         orthogonal, triangle = np.linalg.qr(columns[:, kept])
         naming = np.zeros((len(kept), len(triangle)))
-        naming[kept] = linalg.solve_triangular(triangle, np.eye(len(triangle)))
+        naming[kept] = np.linalg.inv(triangle)
         transform = named.expand(naming)
         constant = orthogonal.T @ root[:, 0]
         spans_constant = np.linalg.norm(root[:, 0] - orthogonal @ constant) < 1e-9

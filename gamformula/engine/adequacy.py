@@ -37,41 +37,47 @@ def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list
         return totals
 
     totals = rows.total(add_up) if grids else []
-    return [
-        _finest_pattern(sums, squares, grid.significant) for (sums, squares), grid in zip(totals, grids, strict=True)
-    ]
+    finest = np.zeros(len(grids), int)
+    for shape in {total.shape for total in totals}:  # grids of one shape are judged together
+        alike = [index for index, total in enumerate(totals) if total.shape == shape]
+        thresholds = np.array([grids[index].significant for index in alike])
+        finest[alike] = _finest_patterns(np.array([totals[index] for index in alike]), thresholds)
+    return finest.tolist()
 
 
 def _with_squares(values: Array) -> Array:
-    both = np.tile(values, (2, 1))
+    both = np.array([values, values])
     both[1] *= values
     return both
 
 
-def _finest_pattern(sums: Array, squares: Array, significant: float) -> int:
-    """A pattern that the basis cannot resolve makes neighbouring cells' sums agree once cells are small enough,
-    and disagree when they are twice the size. Smooth misfit, which a larger basis would not cure, agrees at both.
+def _finest_patterns(totals: Array, significant: Array) -> Array:
+    """From (grids, sums and sums of squares, cells along each axis).
+
+    A pattern that the basis cannot resolve makes neighbouring cells' sums agree once cells are small enough, and
+    disagree when they are twice the size. Smooth misfit, which a larger basis would not cure, agrees at both.
     """
-    correlation, significance = _neighbour_agreement(sums, squares)
-    while sums.size >= _FEWEST_CELLS and min(sums.shape) >= 8:
-        cells, sums, squares = sums.size, _halved(sums), _halved(squares)
-        coarser, coarser_significance = _neighbour_agreement(sums, squares)
-        if significance > significant and coarser < 0.6 * correlation:
-            return cells
+    finest, (correlation, significance) = np.zeros(len(totals), int), _neighbour_agreement(totals)
+    while (cells := totals[0, 0].size) >= _FEWEST_CELLS and min(totals.shape[2:]) >= 8:
+        totals = _halved(totals)
+        coarser, coarser_significance = _neighbour_agreement(totals)
+        finest = np.maximum(finest, cells * ((significance > significant) & (coarser < 0.6 * correlation)))
         correlation, significance = coarser, coarser_significance
-    return 0
+    return finest
 
 
-def _neighbour_agreement(sums: Array, squares: Array) -> tuple[float, float]:
+def _neighbour_agreement(totals: Array) -> tuple[Array, Array]:
     """The correlation of neighbouring cells' standardised sums, and its z-score, which needs no equal variances."""
-    scores = sums / np.sqrt(squares + 1e-300)
-    views = [scores.swapaxes(axis, 0) for axis in range(scores.ndim)]
-    products = np.concatenate([(view[1:] * view[:-1]).ravel() for view in views])
-    total = products.sum()
-    return total / (scores.ndim * np.vdot(scores, scores) + 1e-300), total / (products @ products + 1e-300) ** 0.5
+    scores = totals[:, 0] / np.sqrt(totals[:, 1] + 1e-300)
+    views, flat = [scores.swapaxes(axis, 1) for axis in range(1, scores.ndim)], scores.reshape(len(scores), -1)
+    products = np.concatenate([(view[:, 1:] * view[:, :-1]).reshape(len(view), -1) for view in views], axis=1)
+    total = products.sum(axis=1)
+    return total / (len(views) * np.vecdot(flat, flat) + 1e-300), total / (
+        np.vecdot(products, products) + 1e-300
+    ) ** 0.5
 
 
-def _halved(cells: Array) -> Array:
-    for axis, size in enumerate(cells.shape):
-        cells = np.add.reduceat(cells, np.arange(0, size, 2), axis)
-    return cells
+def _halved(totals: Array) -> Array:
+    for axis in range(2, totals.ndim):
+        totals = np.add.reduceat(totals, np.arange(0, totals.shape[axis], 2), axis)
+    return totals

@@ -37,14 +37,26 @@ def invert(gram: Square, penalty: Array) -> Inverse:
     )
 
 
-def _inverse_root(scratch: Array, penalty: Array) -> tuple[Array, float]:
-    """The inverse of the Cholesky factor of `scratch` + diag(penalty), and that matrix's log determinant."""
-    if not len(scratch):
-        return scratch, 0.0
+def solve(gram: Square, penalty: Array, sums: Array) -> Array:
+    """As `invert` times `sums`, in a third of the time."""
+    if isinstance(gram, Arrow):
+        return invert(gram, penalty).matrix @ sums
+    return lapack.dpotrs(_root(gram.copy(), penalty), sums, lower=True)[0]
+
+
+def _root(scratch: Array, penalty: Array) -> Array:
     scratch.flat[:: len(scratch) + 1] += penalty
     root, failed = lapack.dpotrf(scratch.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("not positive definite")
+    return root
+
+
+def _inverse_root(scratch: Array, penalty: Array) -> tuple[Array, float]:
+    """The inverse of the Cholesky factor of `scratch` + diag(penalty), and that matrix's log determinant."""
+    if not len(scratch):
+        return scratch, 0.0
+    root = _root(scratch, penalty)
     log_determinant = 2 * float(np.log(root.diagonal()).sum())
     return lapack.dtrtri(root, lower=True, overwrite_c=True)[0], log_determinant
 
@@ -52,5 +64,5 @@ def _inverse_root(scratch: Array, penalty: Array) -> tuple[Array, float]:
 def newton_step(gradient: Array, hessian: Array) -> Array:
     """A descent step: Newton's, with negative curvature reflected."""
     scales = np.maximum(np.abs(hessian.diagonal()), 1e-3 * np.abs(gradient) + 1e-300) ** -0.5
-    values, vectors = np.linalg.eigh(hessian * scales * scales[:, None])
+    values, vectors = lapack.dsyevd(hessian * scales * scales[:, None])[:2]
     return -scales * (vectors @ (vectors.T @ (scales * gradient) / np.maximum(np.abs(values), 1e-7)))

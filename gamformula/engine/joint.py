@@ -5,7 +5,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases import Square
 from gamformula.design import Design, PenalisedBlock
-from gamformula.engine.algebra import Inverse, invert
+from gamformula.engine.algebra import Inverse, invert, solve
 from gamformula.engine.criteria import Criterion, Score
 from gamformula.engine.moments import Moments
 from gamformula.engine.newton import minimise
@@ -28,7 +28,9 @@ class JointBlock:
         self._start_as_mgcv(moments.expected)
         self._lower, self._upper = balance - _RANGE, np.maximum(balance, rigid) + _RANGE
         self._trust, self._last_move = np.full(self.chosen.sum(), np.inf), np.zeros(self.chosen.sum())
-        self._spectra_for: Square | None = None
+        self._matched_for: Square | None = None
+        self._spectra: dict[PenalisedBlock, tuple[Square, Spectrum]] = {}
+        self._open = np.ones(len(self._penalties), bool)  # the coefficients that no scan has dropped
         self.score: Score | None = None  # of the latest search
         self.at_rest = True
         self._last_inverse: tuple[Square, Array, Inverse | None] = None, self.log_sp, None
@@ -56,24 +58,28 @@ class JointBlock:
 
     def match_df(self, moments: Moments) -> None:
         """Set the parameters that `df=` fixes, for these weights."""
-        if self._spectra_for is moments.expected:
+        if self._matched_for is moments.expected:
             return
-        self._spectra_for = moments.expected
+        self._matched_for = moments.expected
         for block in self._blocks:
             if block.spec.df is not None and block.spec.penalties.size:
-                at, spectrum = block.parameters.start, Spectrum(block, moments.partial(block.coefficients, moments.at))
+                at, spectrum = block.parameters.start, self._spectrum(block, moments)
                 self.log_sp[at] = spectrum.log_sp_for(block.spec.df, self._lower[at], self._upper[at])
 
     def choose(self, partial: Moments, criterion: Criterion) -> None:
         """Minimise the criterion over the remaining parameters."""
         if not self._n_modes and self.score is None:
             self._scan(partial, criterion)
-        start = self.log_sp[self.chosen]
+        start, whole = self.log_sp[self.chosen], self._open.all()
+        # The dropped modes are as good as zero, and are often most of the work.
+        moments, penalties = partial if whole else partial.among(self._open), self._penalties[self._open]
 
         def score(log_sp: Array) -> Score:
             advance()
             self.log_sp[self.chosen] = log_sp
-            return criterion(partial, self.penalty, self.parts, self.inverse(partial.gram))
+            parts = penalties * np.exp(self.log_sp)
+            inverse = self.inverse(moments.gram) if whole else None
+            return criterion(moments, parts.sum(axis=1), parts[:, self.chosen], inverse)
 
         lower = np.maximum(self._lower[self.chosen], start - self._trust)
         upper = np.minimum(self._upper[self.chosen], start + self._trust)
@@ -91,10 +97,16 @@ class JointBlock:
         spreads = []
         for block in self._blocks:
             if block in self._n_modes and block.spec.penalties.shape[1] == 1:
-                spectrum = Spectrum(block, moments.partial(block.coefficients, coefficients))
-                log_sp = self.log_sp[block.parameters.start]
-                spreads.append((block.coefficients, spectrum.spread(criterion, log_sp, self._n_modes[block], scale)))
+                spectrum, partial = self._spectrum(block, moments), moments.partial(block.coefficients, coefficients)
+                chosen = self.log_sp[block.parameters.start], self._n_modes[block]
+                spreads.append((block.coefficients, spectrum.spread(partial, criterion, *chosen, scale)))
         return spreads
+
+    def _spectrum(self, block: PenalisedBlock, moments: Moments) -> Spectrum:
+        """Remembered for as long as the weights stand."""
+        if block not in self._spectra or self._spectra[block][0] is not moments.basis_gram:
+            self._spectra[block] = moments.basis_gram, Spectrum(block, moments)
+        return self._spectra[block][1]
 
     def _start_as_mgcv(self, gram: Square) -> None:
         """A criterion can have several minima, so start its bases where mgcv does (Wood 2011, 3)."""
@@ -129,13 +141,15 @@ class JointBlock:
         """Start each block that asks for it at its own best smoothing parameter and number of modes on a grid."""
         blocks = [block for block in self._blocks if block.spec.scan and block.spec.penalties.size]
         if blocks:
-            coefficients = self.inverse(partial.gram).matrix @ partial.sums
+            coefficients = solve(partial.gram, self.penalty, partial.sums)
         for block in blocks:
-            spectrum = Spectrum(block, partial.partial(block.coefficients, coefficients))
-            self.log_sp[block.parameters.start], self._n_modes[block] = spectrum.best(criterion)
+            at, parameter = block.coefficients, block.parameters.start
+            best = self._spectrum(block, partial).best(partial.partial(at, coefficients), criterion)
+            self.log_sp[parameter], self._n_modes[block] = best
             # A very smooth curve has nothing in the rough modes, where the penalty would still let noise in.
-            penalty = self._penalties[block.coefficients, block.parameters.start]
-            penalty[np.flatnonzero(penalty)[self._n_modes[block] :]] *= _SHUT
+            dropped = np.flatnonzero(self._penalties[:, parameter])[self._n_modes[block] :]
+            self._penalties[dropped, parameter] *= _SHUT
+            self._open[dropped] = False
             self._last_inverse = None, self.log_sp, None
 
 

@@ -62,10 +62,19 @@ class LocalSmoother:
         """Pick the candidate with the least corrected AIC (Hurvich, Simonoff and Tsai 1998), or GCV."""
         if not self.block.spec.chooses_smoothness or self._changes >= _MOST_CHANGES:
             return
-        score = cache(lambda index: self._score(partial, criterion, index))
+        measure = cache(lambda index: self._measure(partial, index))
+
+        def score(index: int) -> float:
+            return _information(*measure(index), criterion)
+
         last, best = len(self._widths) - 1, self._index
         if self._searches < _SCANS:
-            best = min([*range(last, 0, -_SCAN_STRIDE), 0], key=score)
+            best = 0
+            for index in range(last % _SCAN_STRIDE or _SCAN_STRIDE, last + 1, _SCAN_STRIDE):
+                best = min(index, best, key=score)
+                # Wider windows leave more deviance still, so none can win once it alone is too much.
+                if _information(measure(index)[0], 0, criterion) > score(best):
+                    break
         for stride in (2, 1) if self._searches < _SCANS else (1,):
             while (better := min(best, min(best + stride, last), max(best - stride, 0), key=score)) != best:
                 best = better
@@ -92,8 +101,12 @@ class LocalSmoother:
         return total / (weight or 1)
 
     def _score(self, partial: Moments, criterion: Criterion, index: int) -> float:
+        return _information(*self._measure(partial, index), criterion)
+
+    def _measure(self, partial: Moments, index: int) -> tuple[float, float]:
+        """A candidate's deviance and trace."""
         rule, trace = self._rule(partial, float(self._widths[index]), draft=True)
-        return _information(partial.deviance(rule @ partial.sums), trace, criterion)
+        return partial.deviance(rule @ partial.sums), trace
 
     def _rule(self, partial: Moments, width: float, draft: bool = False) -> tuple[Array, float]:
         """The rule and its trace, remembered for as long as the weights stand."""

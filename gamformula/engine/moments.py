@@ -6,6 +6,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Square
+from gamformula.bases.arrow import restricted
 
 _ROUNDING = 1e-13  # of the total, below which a sum of squares formed from moments is noise
 
@@ -54,6 +55,19 @@ class Moments:
             total=self.total + others @ (fitted - 2 * self.sums),
             weight_sums=self.weight_sums[block],
             drift=None,
+        )
+
+    def among(self, kept: Array) -> "Moments":
+        """The moments of the marked coefficients, with the others at zero."""
+        gram = restricted(self.gram, kept)
+        return replace(
+            self,
+            at=self.at[kept],
+            gram=gram,
+            expected=gram if self.gram is self.expected else restricted(self.expected, kept),
+            sums=self.sums[kept],
+            weight_sums=self.weight_sums[kept],
+            drift=None if self.drift is None else self.drift[kept],
         )
 
     def with_expected_weights(self) -> "Moments":

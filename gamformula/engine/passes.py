@@ -14,6 +14,7 @@ from gamformula.families import Family
 # The columns of a fit besides its variables. A row's linear predictor is there once a fit has been made.
 Y, WEIGHTS, TRIALS, OFFSET, ETA = "~y", "~weights", "~trials", "~offset", "~eta"
 _LEAST_WEIGHT = 1e-11  # of the mean at the start
+_FAR = 50.0  # on the link's scale, beyond where that weight brings separated rows to rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +59,15 @@ class Passes:
 
         def add_up(chunk: Chunk) -> list[Any]:
             matrix, (eta, score, weights) = chunk.matrix(), working(chunk, family)
-            unit = matrix.gram(np.ones(chunk.n_rows))
-            uniform = np.ptp(weights) <= 1e-14 * weights[0]
-            sums = weights * (eta - baseline(chunk, level)) + score
-            squares = np.einsum("i,i->", sums, sums / np.maximum(weights, np.finfo(float).tiny))
-            return [unit, unit * weights[0] if uniform else matrix.gram(weights), matrix.sums(sums), squares]
+            unit, sums = matrix.gram(np.ones(chunk.n_rows)), weights * (eta - baseline(chunk, level)) + score
+            low, high = weights.min(), weights.max()
+            if low == high == 1:  # one matrix then serves twice, and is added up once
+                return [unit, 0.0, 0.0, matrix.sums(sums), sums @ sums]
+            weighted = unit * high if high - low <= 1e-14 * high else matrix.gram(weights)
+            return [0.0, unit, weighted, matrix.sums(sums), sums @ (sums / np.maximum(weights, np.finfo(float).tiny))]
 
-        opening = Opening(*self.rows.total(add_up))
+        shared, unit, weighted, sums, squares = self.rows.total(add_up)
+        opening = Opening(shared + unit, shared + weighted, sums, squares)
         self._unit_gram = opening.unit_gram
         self._least_weight = _LEAST_WEIGHT * opening.gram[0, 0] / self.rows.n_rows * family.can_separate
         return opening
@@ -98,7 +101,7 @@ class Passes:
             matrix, y, prior = chunk.matrix(), chunk.columns[Y], chunk.columns[WEIGHTS]
             eta = matrix.times(coefficients) + baseline(chunk, level)
             deviance, score, weights = family.working(y, eta, prior)
-            weights += least  # under separation they vanish, and leave nothing to solve for
+            weights += _least_weights(least, eta, level)
             observed: Square | float = 0.0
             drift: Array | float = 0.0
             if np.isfinite(deviance) and newton:
@@ -123,6 +126,16 @@ class Passes:
         """The rows with their linear predictor."""
         expanded, level = design.predictor.expand(coefficients), self.level
         return self.rows.with_column(ETA, lambda chunk: chunk.matrix().times(expanded) + baseline(chunk, level))
+
+
+def _least_weights(least: float, eta: Array, level: float) -> Array | float:
+    """Under separation the weights vanish, and leave nothing to solve for.
+
+    A far outlier's leverage would turn even this little into information, so it fades with the distance.
+    """
+    if not least or level - _FAR < eta.min() <= eta.max() < level + _FAR:
+        return least
+    return least * (_FAR / np.fmax(np.abs(eta - level), _FAR)) ** 2
 
 
 def _contracted(

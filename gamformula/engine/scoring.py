@@ -24,7 +24,7 @@ _STALLED = 1e-5  # a change below this that has stopped shrinking is rounding, o
 _UNRESOLVED = 3e-5  # a step this short that fails to lower the deviance is lost in the deviance's rounding
 _LAST_STEP = 100  # tolerances, by which the final weights may lag behind the final coefficients
 STILL_MOVING = 0.02  # a change in a row's linear predictor that shows separation; a converged row's is below 1e-4
-_RUNAWAY_CANONICAL = 0.5  # under a canonical link such a row moves by 1 in every cycle
+RUNNING = 0.5  # under a canonical link, a row bound for infinity moves by about 1 in every cycle
 _ANCHOR = 2e-3  # of one row's weight
 _MOST_HALVINGS = 30
 _ROWS_PER_COEFFICIENT = 400  # beyond which the weights' dependence on smoothness moves no edf by 0.01
@@ -123,7 +123,7 @@ class _Scoring:
         if change > lag * self.tolerance or change**2 > self.tolerance * min(previous, 1):
             return False
         # Rows bound for infinity have too little weight to show in `change`, and must be followed there.
-        limit = _RUNAWAY_CANONICAL if self.family.canonical else STILL_MOVING
+        limit = RUNNING if self.family.canonical else STILL_MOVING
         return not self.family.can_separate or self._passes.squared_size(self._design, step) < limit**2
 
     def likelihood_scale(self) -> float:

@@ -53,7 +53,7 @@ def resolve_family(spec: object) -> Family:
     if isinstance(spec, str):
         name, arguments = split_call(spec)
         kind = _find(name)
-        return kind(**read_arguments(kind.name, arguments, kind.r_arguments))
+        return kind() if arguments == "()" else kind(**read_arguments(kind.name, arguments, kind.r_arguments))
     if isinstance(spec, type) and issubclass(spec, Family):
         return spec()
     if is_statsmodels_family(spec):

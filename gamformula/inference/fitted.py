@@ -23,7 +23,6 @@ from gamformula.inference.prediction import Points, read_points
 from gamformula.inference.record import Description, Findings, Statistics, Support
 from gamformula.inference.tests import TermTests
 from gamformula.inference.training import Training
-from gamformula.inference.unbounded import confined
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +56,6 @@ class Fitted:
     estimates: Estimates
     description: Description
     source: FittedRows | Findings
-
-    def __post_init__(self) -> None:
-        if isinstance(self.source, FittedRows):  # a model without its rows has been through this already
-            object.__setattr__(self, "estimates", confined(self.estimates, self.source.conclusion.separation))
 
     @property
     def has_rows(self) -> bool:

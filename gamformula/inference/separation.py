@@ -9,13 +9,11 @@ from gamformula.arrays import Array
 from gamformula.bases import Chunk, Predictor, Source, Square
 from gamformula.design import Design, Term
 from gamformula.engine.passes import ETA, Y
+from gamformula.engine.scoring import RUNNING, STILL_MOVING
 from gamformula.families import Family
 from gamformula.frame import Recipe
 from gamformula.inference.misfit import Misfit
 from gamformula.inference.outliers import Marker, Outliers, find_outliers
-
-_STILL_MOVING = 0.02  # a change in the linear predictor; a converged row's is below 1e-4
-_RUNNING = 0.5  # a row that a coefficient sends to infinity moves by about 1 at each step
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,7 @@ def find_separation(
         return everything
     if not family.can_separate:
         return found
-    if _squared_size(design.predictor, step, unit_gram) > _STILL_MOVING**2:
+    if design.predictor.squared_size(step, unit_gram) > STILL_MOVING**2:
         found = _along(step, design, family, recipe, rows.using(list(design.predictor.bases.values())), unit_gram)
     smooths = [term.label for term in design.terms if term.kind == "smooth"]
     faultless = family.mean_range == (0, 1) and misfit.n_proportions == misfit.n_misclassified == 0
@@ -52,7 +50,7 @@ def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: So
     outliers = _outliers(step, design, recipe, rows, lost)
     if outliers.n_rows:
         gram = _gram_without(rows, outliers.marks)
-    size = _squared_size(predictor, step, gram)
+    size = predictor.squared_size(step, gram)
     terms = [term for term in design.terms if _spread(predictor.having(term.pieces), step, gram) > 1e-4 * size]
 
     def separated(chunk: Chunk) -> Array:
@@ -78,7 +76,7 @@ def _lost(family: Family, step: Array) -> Marker:
 
     def marks(chunk: Chunk) -> Array:
         y = chunk.columns[Y]
-        moving = (np.abs(chunk.matrix().times(step)) > _STILL_MOVING) & np.isin(y, family.mean_range)
+        moving = (np.abs(chunk.matrix().times(step)) > STILL_MOVING) & np.isin(y, family.mean_range)
         return moving & (np.abs(family.link.inverse(chunk.columns[ETA]) - y) < 1e-3)
 
     return marks
@@ -93,20 +91,15 @@ def _outliers(step: Array, design: Design, recipe: Recipe, rows: Source, lost: M
     return find_outliers(
         rows,
         keys,
-        suspects=lambda chunk: lost(chunk) & (np.abs(chunk.matrix().times(parametric)) < _RUNNING),
+        suspects=lambda chunk: lost(chunk) & (np.abs(chunk.matrix().times(parametric)) < RUNNING),
         ordinary=lambda chunk: ~lost(chunk),
     )
-
-
-def _squared_size(predictor: Predictor, coefficients: Array, gram: Square) -> float:
-    expanded = predictor.expand(coefficients)
-    return float(expanded @ (gram @ expanded))
 
 
 def _spread(predictor: Predictor, coefficients: Array, gram: Square) -> float:
     """The squared size about the mean of the rows in `gram`, whose first function is the constant."""
     total = (gram @ predictor.expand(coefficients))[0]
-    return _squared_size(predictor, coefficients, gram) - float(total**2 / gram.diagonal()[0])
+    return predictor.squared_size(coefficients, gram) - float(total**2 / gram.diagonal()[0])
 
 
 def _note(terms: list[Term], recipe: Recipe, rows: Source, marks_lost: Marker) -> str | None:

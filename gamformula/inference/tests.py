@@ -17,6 +17,7 @@ from gamformula.inference.wald import (
     wide_effect_test,
 )
 
+_SWAMPED = 0.9  # share of a smooth's variance over the weighted rows that is only its level
 SMOOTH_COLUMNS = ["edf", "ref_df", "statistic", "pvalue", "nonlinear_statistic", "nonlinear_pvalue"]
 
 
@@ -75,9 +76,15 @@ class TermTests:
         first = None if smooth.natural is None else np.linalg.solve(smooth.natural, np.eye(len(at))[0])
         block, rank = np.ix_(at, at), float(evidence.reference_df[at].sum())
         covariance = evidence.covariance[block]
-        return smooth_test(
-            estimates.coefficients[at], covariance, evidence.gram[block], round(rank, 9), self._df_resid, first
-        )
+        gram = self._without_level(term, evidence.gram[block], covariance)
+        return smooth_test(estimates.coefficients[at], covariance, gram, round(rank, 9), self._df_resid, first)
+
+    def _without_level(self, term: Term, gram: Array, covariance: Array) -> Array:
+        """Centring on a far outlier of no weight shifts all other rows alike, and the test must not be of that."""
+        ones = self._evidence.basis_gram[0]
+        sums = self._estimates.predictor.contract(ones)[term.coefficients] / np.sqrt(ones[0])
+        swamped = term.centred and sums @ covariance @ sums > _SWAMPED * np.vdot(gram, covariance)
+        return gram - np.outer(sums, sums) if swamped else gram
 
     def _variance_component(self, term: Term) -> Test:
         estimates, evidence, size = self._estimates, self._evidence, len(self._evidence.penalty)

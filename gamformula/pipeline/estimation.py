@@ -12,6 +12,7 @@ from gamformula.inference.cautions import cautions
 from gamformula.inference.conclusion import Conclusion, Fit, conclude
 from gamformula.inference.fitted import Fitted, FittedRows
 from gamformula.inference.record import Description
+from gamformula.inference.unbounded import confined
 from gamformula.pipeline.fitting import Problem
 from gamformula.pipeline.learning import fit_with_learners
 from gamformula.pipeline.specification import Reading
@@ -36,7 +37,9 @@ class Estimation:
             fit = fit_with_learners(problem, self.settings)
             conclusion = conclude(fit, problem.recipe, problem.dialect, self.cov_type, self.n_groups)
             source = FittedRows(fit.data, conclusion, problem.dialect.nominal_df, training)
-            fitted = Fitted(conclusion.estimates, self._describe(fit, conclusion), source)
+            fitted = Fitted(
+                confined(conclusion.estimates, conclusion.separation), self._describe(fit, conclusion), source
+            )
             return fitted.without_rows() if training is None else fitted
 
     def with_problem(self, **changes: Any) -> "Estimation":

@@ -14,18 +14,21 @@ def natural_modes(wiggly: Array, penalty: Array, smooth: Array, gram: Array) -> 
 
     This is the Demmler-Reinsch basis, smoothest first. It is also orthogonal to the unpenalised `smooth` functions.
     """
-    sizes = np.einsum("ij,ij->j", wiggly, gram @ wiggly)
-    wiggly = wiggly - smooth @ least_squares(smooth.T @ gram @ smooth, smooth.T @ gram @ wiggly)
-    ratios = np.sort(sizes / np.diag(penalty))
-    ratios = ratios[ratios > 0] if ratios.any() else np.ones(1)
-    balance = ratios[len(ratios) // 2]
-    balanced = balance * penalty + np.diag(_RIDGE * sizes)
-    total = wiggly.T @ gram @ wiggly + balanced
-    scales = np.diag(total) ** -0.5
-    shares, modes = linalg.eigh(
-        balanced * np.outer(scales, scales), total * np.outer(scales, scales), check_finite=False
-    )
-    return wiggly @ (scales[:, None] * modes), np.maximum(shares, _RIDGE / 10) / balance
+    sums, crossed = gram @ wiggly, smooth.T @ gram
+    sizes = np.einsum("ij,ij->j", wiggly, sums)
+    wiggly = wiggly - smooth @ least_squares(crossed @ smooth, smooth.T @ sums)
+    ratios = np.sort(sizes / penalty.diagonal())
+    ratios = ratios[ratios > 0]
+    balance = ratios[len(ratios) // 2] if len(ratios) else 1.0
+    balanced = balance * penalty
+    balanced.flat[:: len(sizes) + 1] += _RIDGE * sizes
+    total = wiggly.T @ (gram @ wiggly) + balanced
+    scales = total.diagonal()[:, None] ** -0.5
+    both = scales * scales.T
+    shares, modes, failed = linalg.lapack.dsygvd(balanced * both, total * both)
+    if failed:
+        raise np.linalg.LinAlgError("not positive definite")
+    return wiggly @ (scales * modes), np.maximum(shares, _RIDGE / 10) / balance
 
 
 def spectrum(penalty: Array, n_unpenalised: int) -> tuple[Array, Array]:
@@ -60,4 +63,4 @@ def constrain(means: Array, penalties: Array) -> tuple[Array, Array]:
 
 def centre(transform: Array, constant: Array, means: Array | None) -> Array:
     """Subtract from each function its mean, if there are `means`."""
-    return transform if means is None else transform - np.outer(constant, means @ transform)
+    return transform if means is None else transform - constant[:, None] * (means @ transform)

@@ -56,7 +56,7 @@ def test_a_pickle_leaves_out_the_partitions():
 def test_small_partitions_of_a_large_frame_are_compiled_and_start_no_threads(monkeypatch):
     data = responses(rows.COMPILE_FROM + 10)
     source = gf.gam("y ~ c", split(data, 10))._problem.rows
-    monkeypatch.delattr(rows, "ThreadPoolExecutor")
+    monkeypatch.delattr(rows, "pool")
     assert source.total(lambda chunk: [chunk.n_rows * chunk._compiled]) == [len(data)]
 
 

@@ -30,6 +30,17 @@ def test_an_outlier_under_a_smooth_is_not_separation(term, family):
     assert found.lower < np.exp(-3 * 0.6) < found.upper
 
 
+@pytest.mark.filterwarnings("ignore::gamformula.errors.GamWarning")
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("value", [1e4, 1e5, 1e6])
+def test_an_outlier_of_no_weight_adds_no_information_and_hides_none(family, value):
+    data = with_outlier(outcomes(family), value)
+    fit, without = (gf.gam("y ~ a + b", rows, family=family).fit() for rows in (data, data[1:]))
+    np.testing.assert_allclose(fit.bse, without.bse, rtol=1e-3)
+    statistic = gf.gam("y ~ s(a, k=10) + b", data, family=family).fit().smooth_table()["statistic"].iloc[0]
+    assert statistic == pytest.approx(without.tvalues["a"] ** 2, rel=0.05)
+
+
 def test_the_outlier_is_named():
     with pytest.warns(gf.DataWarning, match="^a is far from its other values in 1 row,"):
         gf.gam("y ~ lo(a) + b", with_outlier(outcomes("binomial")), family="binomial").fit()

@@ -109,7 +109,8 @@ class LocalFit:
         """A spline's version of a rule is close but not exact; restore what the smoother reproduces, however large."""
         polynomials = self._polynomials
         sums = gram @ polynomials
-        return rule + (polynomials - rule @ sums) @ least_squares(polynomials.T @ sums, polynomials.T)
+        rule += (polynomials - rule @ sums) @ least_squares(polynomials.T @ sums, polynomials.T)
+        return rule
 
     def _equivalent_kernel(self, part: Layout, window: Array, weights: Array, anchor: float) -> Array:
         """The matrix that takes weighted sums at the sites to the fits at the targets."""
