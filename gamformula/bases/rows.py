@@ -121,7 +121,7 @@ class Rows:
             entries = sum(basis.size for basis in bases) * sum(
                 basis.size for basis in bases if not isinstance(basis, Wide)
             )
-            length = max(_COMPILED_CHUNK_ROWS, entries // 8) if compiled else _CHUNK_ROWS
+            length = max(_COMPILED_CHUNK_ROWS, entries // 32) if compiled else _CHUNK_ROWS
             count = 2 * -(-n_rows // (2 * length))
         ends = [n_rows * index // count for index in range(count + 1)]
         self._chunks = [

@@ -15,6 +15,8 @@ from gamformula.frame import Recipe
 from gamformula.inference.misfit import Misfit
 from gamformula.inference.outliers import Marker, Outliers, find_outliers
 
+_SLIVER = 1e-4
+
 
 @dataclass(frozen=True, eq=False)
 class Separation:
@@ -46,7 +48,8 @@ def find_separation(
 
 def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: Source, gram: Square) -> Separation:
     """What the step shows, leaving aside outliers: a smooth's last small change is magnified where they lie."""
-    predictor, lost = design.predictor, _lost(family, design.predictor.expand(step))
+    predictor, expanded = design.predictor, design.predictor.expand(step)
+    lost = _lost(family, expanded)
     outliers = _outliers(step, design, recipe, rows, lost)
     if outliers.n_rows:
         gram = _gram_without(rows, outliers.marks)
@@ -54,7 +57,9 @@ def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: So
     terms = [term for term in design.terms if _spread(predictor.having(term.pieces), step, gram) > 1e-4 * size]
 
     def separated(chunk: Chunk) -> Array:
-        return lost(chunk) & ~outliers.marks(chunk)
+        # A finite fit that is far out magnifies its last small change, but moves by only a sliver of its size.
+        running = np.abs(chunk.matrix().times(expanded)) > _SLIVER * np.abs(chunk.columns[ETA])
+        return lost(chunk) & running & ~outliers.marks(chunk)
 
     if (note := _note(terms, recipe, rows, separated)) is None:
         return Separation(np.zeros(len(design.names), bool), notes=outliers.notes)

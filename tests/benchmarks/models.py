@@ -28,9 +28,9 @@ class Model(NamedTuple):
     def variables(self):
         return [f"x{index}" for index in range(self.n_variables)]
 
-    def data(self):
+    def data(self, seed=1):
         """With the true linear predictor as `truth`."""
-        rng = np.random.default_rng(1)
+        rng = np.random.default_rng(seed)
         data = pd.DataFrame({name: rng.uniform(size=self.n) for name in self.variables})
         truth = sum(_CURVES[index % 4](data[name]) for index, name in enumerate(self.variables))
         if self.kind in ("tensor", "headline"):
