@@ -19,7 +19,7 @@ _RANGE = 20.0  # of a log smoothing parameter, either side of where data and pen
 class JointBlock:
     def __init__(self, design: Design, moments: Moments) -> None:
         self._blocks, self._penalties = design.penalised, design.penalties.copy()
-        self._n_modes: dict[PenalisedBlock, int] = {}
+        self._tapers: dict[PenalisedBlock, Array] = {}
         given = np.array([sp or np.nan for block in self._blocks for sp in block.spec.given], float)
         by_df = np.array([block.spec.df is not None for block in self._blocks for _ in block.spec.given], bool)
         self.chosen = np.isnan(given) & ~by_df
@@ -68,7 +68,7 @@ class JointBlock:
 
     def choose(self, partial: Moments, criterion: Criterion) -> None:
         """Minimise the criterion over the remaining parameters."""
-        if not self._n_modes and self.score is None:
+        if not self._tapers and self.score is None:
             self._scan(partial, criterion)
         start, whole = self.log_sp[self.chosen], self._open.all()
         # The dropped modes are as good as zero, and are often most of the work.
@@ -96,9 +96,9 @@ class JointBlock:
         """For each automatic spline, what the uncertainty in its smoothness adds to its covariance."""
         spreads = []
         for block in self._blocks:
-            if block in self._n_modes and block.spec.penalties.shape[1] == 1:
+            if block in self._tapers and block.spec.penalties.shape[1] == 1:
                 spectrum, partial = self._spectrum(block, moments), moments.partial(block.coefficients, coefficients)
-                chosen = self.log_sp[block.parameters.start], self._n_modes[block]
+                chosen = self.log_sp[block.parameters.start], self._tapers[block]
                 spreads.append((block.coefficients, spectrum.spread(partial, criterion, *chosen, scale)))
         return spreads
 
@@ -138,18 +138,17 @@ class JointBlock:
         self._last_move = move
 
     def _scan(self, partial: Moments, criterion: Criterion) -> None:
-        """Start each block that asks for it at its own best smoothing parameter and number of modes on a grid."""
+        """Start each block that asks for it at its own best smoothing parameter and taper on a grid."""
         blocks = [block for block in self._blocks if block.spec.scan and block.spec.penalties.size]
         if blocks:
             coefficients = solve(partial.gram, self.penalty, partial.sums)
         for block in blocks:
             at, parameter = block.coefficients, block.parameters.start
-            best = self._spectrum(block, partial).best(partial.partial(at, coefficients), criterion)
-            self.log_sp[parameter], self._n_modes[block] = best
-            # A very smooth curve has nothing in the rough modes, where the penalty would still let noise in.
-            dropped = np.flatnonzero(self._penalties[:, parameter])[self._n_modes[block] :]
-            self._penalties[dropped, parameter] *= _SHUT
-            self._open[dropped] = False
+            log_sp, taper = self._spectrum(block, partial).best(partial.partial(at, coefficients), criterion)
+            self.log_sp[parameter], self._tapers[block] = log_sp, taper
+            modes, kept = np.flatnonzero(self._penalties[:, parameter]), np.isfinite(taper)
+            self._penalties[modes, parameter] *= np.minimum(taper, _SHUT * taper[kept].max())
+            self._open[modes] = kept
             self._last_inverse = None, self.log_sp, None
 
 
