@@ -51,10 +51,11 @@ class CompiledMatrix:
         ]
 
     def gram(self, weights: Array) -> Array:
-        half, weights = np.zeros((self._size, self._size)), plain(weights)
+        gram, weights = np.empty((self._size, self._size)), plain(weights)
         for a, b in self._pairs():
-            half[a.at, b.at] = self._cross(weights, a, b)
-        gram = half + half.T
+            gram[a.at, b.at] = block = self._cross(weights, a, b)
+            if a is not b:
+                gram[b.at, a.at] = block.T
         gram[np.ix_(self._full_at, self._full_at)] = np.dot(self._full * weights, self._full.T)
         return gram
 
@@ -95,19 +96,20 @@ class CompiledMatrix:
         return total
 
     def _cross(self, weights: Array, a: _Block, b: _Block) -> Array:
-        """A'WB or, when A is B, a matrix that gives it when added to its transpose.
+        """A'WB.
 
         Four sums that straddle another row's four stall the processor. So while the block is small, each start has
         four places of its own.
         """
-        pairs = _run_pairs(a, b)
+        pairs, mirrored = _run_pairs(a, b), a is b and len(a.runs) > 1
         step = 4 if b.width == 4 and 8 * a.size * b.size <= self._n_rows * len(pairs) else 1
         sums = self._kernels.aligned_zeros(a.size, b.size * step)
         for count, (first, second) in enumerate(pairs, 1):
             self._kernels.add_cross(sums, step, weights, *first, *second)
-            if a is b and count == len(a.runs):
+            if mirrored and count == len(a.runs):
                 sums /= 2
-        return sums if step == 1 else self._kernels.folded(sums)
+        block = sums if step == 1 else self._kernels.folded(sums)
+        return block + block.T if mirrored else block
 
     def _pairs(self) -> list[tuple[_Block, _Block]]:
         return [*combinations_with_replacement(self._blocks, 2), *product(self._columns, self._blocks)]

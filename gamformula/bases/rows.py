@@ -1,7 +1,6 @@
 """Passes over the rows, a chunk at a time, so that no rows-by-coefficients matrix exists."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
 from functools import reduce
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
@@ -14,7 +13,7 @@ from gamformula.bases.compiled import CompiledMatrix
 from gamformula.bases.marginal import Marginal
 from gamformula.bases.matrix import LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
 from gamformula.bases.plain import Wide
-from gamformula.bases.threads import one_blas_thread, pool
+from gamformula.bases.threads import WHOLE_ROWS, one_blas_thread, pool
 from gamformula.progress import advance
 
 T = TypeVar("T")
@@ -22,9 +21,6 @@ T = TypeVar("T")
 COMPILE_FROM = 50_000  # rows; below this, loading Numba costs more than it saves
 _CHUNK_ROWS, _COMPILED_CHUNK_ROWS = 8192, 32_768
 _KEEP_UP_TO = 10_000_000  # evaluated numbers worth keeping for the next pass
-
-# While a Dask task works on one partition, the rows of the whole frame. Dask then supplies the threads.
-WHOLE_ROWS = ContextVar("whole_rows", default=0)
 
 
 def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_rows: int) -> Iterator[T]:
@@ -121,7 +117,7 @@ class Rows:
             entries = sum(basis.size for basis in bases) * sum(
                 basis.size for basis in bases if not isinstance(basis, Wide)
             )
-            length = max(_COMPILED_CHUNK_ROWS, entries // 32) if compiled else _CHUNK_ROWS
+            length = max(_COMPILED_CHUNK_ROWS, entries // 16) if compiled else _CHUNK_ROWS
             count = 2 * -(-n_rows // (2 * length))
         ends = [n_rows * index // count for index in range(count + 1)]
         self._chunks = [

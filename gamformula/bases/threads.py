@@ -5,11 +5,17 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache, lru_cache
 
 from threadpoolctl import ThreadpoolController
 
 _MOST_THREADS = 8
+_LARGE = 700  # the size of matrices whose products outlast the spinning that follows them
+
+# While a Dask task works on one partition, the rows of the whole frame. Dask then supplies the threads.
+WHOLE_ROWS = ContextVar("whole_rows", default=0)
+
 _lock = threading.Lock()
 _holders: list[None] = []
 _limits = ExitStack()
@@ -22,12 +28,17 @@ def pool() -> ThreadPoolExecutor:
 
 @lru_cache(1)
 def _pool_of(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "gamformula")
+    # A pass within a pass, as when a user's smoother is itself a model, must not wait for the threads that it holds.
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "gamformula", WHOLE_ROWS.set, (1,))
 
 
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def _limit() -> None:
+    _limits.enter_context(_controller().limit(limits=1, user_api="blas"))
 
 
 @contextmanager
@@ -38,7 +49,7 @@ def one_blas_thread() -> Iterator[None]:
     """
     with _lock:
         if not _holders:
-            _limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit()
         _holders.append(None)
     try:
         yield
@@ -47,3 +58,17 @@ def one_blas_thread() -> Iterator[None]:
             _holders.pop()
             if not _holders:
                 _limits.close()
+
+
+@contextmanager
+def blas_threads_for(size: int) -> Iterator[None]:
+    """Give BLAS its threads back for products of large matrices, unless another fit is running."""
+    with _lock:
+        if lifted := size >= _LARGE and len(_holders) == 1:
+            _limits.close()
+    try:
+        yield
+    finally:
+        with _lock:
+            if lifted and _holders:
+                _limit()

@@ -10,7 +10,8 @@ import pandas as pd
 
 from gamformula.arrays import Array
 from gamformula.bases import Basis, Chunk, Columns, Marginal, Rows
-from gamformula.bases.rows import COMPILE_FROM, WHOLE_ROWS, add_items
+from gamformula.bases.rows import COMPILE_FROM, add_items
+from gamformula.bases.threads import WHOLE_ROWS
 from gamformula.distributed.sketch import Sketch
 from gamformula.distributed.tree import tree_reduce
 from gamformula.errors import DataError, GamError

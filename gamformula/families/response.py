@@ -33,8 +33,7 @@ def count_rows(flags: Array) -> str:
 
 def refuse_rows(is_bad: Array, values: Array, weights: Array, name: str, problem: str, remedy: str) -> None:
     """Raise if any row that carries weight is bad."""
-    is_bad = is_bad & (weights > 0)
-    if is_bad.any():
+    if is_bad.any() and (is_bad := is_bad & (weights > 0)).any():
         example = values[is_bad.argmax()]
         raise DataError(f"The response {name!r} is {problem} in {count_rows(is_bad)} (first: {example:.10g}). {remedy}")
 
@@ -42,7 +41,9 @@ def refuse_rows(is_bad: Array, values: Array, weights: Array, name: str, problem
 def fraction_notes(counts: Array, weights: Array, subject: str, remedy: str) -> tuple[str, ...]:
     """A note if any of the counts is not whole."""
     # R's tolerance, which lets a proportion printed to a few digits times its trials pass.
-    is_fraction = (np.abs(counts - np.rint(counts)) > 1e-3) & (weights > 0)
+    if ((whole := np.rint(counts)) == counts).all():
+        return ()
+    is_fraction = (np.abs(counts - whole) > 1e-3) & (weights > 0)
     if not is_fraction.any():
         return ()
     example = counts[is_fraction.argmax()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Arrow, Basis, Square
+from gamformula.bases.threads import blas_threads_for
 from gamformula.design import Design, LocalBlock, PenalisedBlock, Term
 from gamformula.dialects import Dialect
 from gamformula.engine import Data, Solution
@@ -91,7 +92,8 @@ def _reported_covariance(evidence: Evidence, solution: Solution, cov_type: str) 
     """With what the choice of smoothness adds, unless "sampling". `* 1.0` copies, since the tests use the original."""
     if cov_type == "sampling":
         return evidence.sampling * 1.0
-    covariance, scale = evidence.covariance * 1.0, evidence.scale
+    with blas_threads_for(sum(block.stop - block.start for block in evidence.local)):
+        covariance, scale = evidence.covariance * 1.0, evidence.scale
     dense = covariance.head if isinstance(covariance, Arrow) else covariance
     for at, spread in solution.backfitter.spreads(solution.moments, solution.coefficients, solution.criterion, scale):
         dense[at, at] += spread

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gamformula.bases import Source
+from gamformula.bases.rows import in_threads
 from gamformula.errors import DataError
 from gamformula.families import Family, Response
 from gamformula.formula import Formula
@@ -55,7 +56,8 @@ class Specification:
 
     def read(self, data: Any) -> Dataset:
         frame, response = self.checked(data)
-        variables = {key: own(values) for key, values in as_columns(frame.variables).items()}
+        columns = as_columns(frame.variables)
+        variables = dict(zip(columns, in_threads(own, columns.values(), frame.n_rows), strict=True))
         training = Training(variables, response, own(frame.offset), frame.index, frame.used)
         family = self.family.initialised(response.y, response.weights)
         return Dataset(training.rows(), frame.recipe, family, self.reading(frame, response, training))

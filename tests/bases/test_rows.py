@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 from simulate import HEADLINE, additive
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gamformula as gf
 from gamformula.bases import Constant, Indicator, Marginal, Nearest, Products, Rows, Spline, Tensor, Wide, rows
@@ -34,6 +35,7 @@ def test_the_compiled_search_is_numpys(seed, count, skew):
     breaks = np.unique(rng.lognormal(0, skew, count))
     x = np.concatenate([breaks, np.nextafter(breaks, 0), rng.lognormal(0, skew, 50), [-1e300, 1e300]])
     assert (locate(breaks, x, compiled=True) == breaks.searchsorted(x, "right")).all()
+    assert (locate(breaks, np.tile(x, 6), compiled=False) == breaks.searchsorted(np.tile(x, 6), "right")).all()
 
 
 def test_curvature_is_the_integral_of_the_squared_second_derivative():
@@ -67,6 +69,42 @@ def test_products_are_those_of_the_dense_matrix(compile_from, wide, monkeypatch)
     assert sums == pytest.approx(dense.T @ columns["z"])
     assert source.collect(lambda c: c.matrix().times(vector)) == pytest.approx(dense @ vector)
     assert source.collect(lambda c: c.matrix().quadratic(gram)) == pytest.approx(((dense @ gram) * dense).sum(axis=1))
+
+
+@given(seed=st.integers(0, 1000), n=st.sampled_from([1, 7, 60, 3000]))
+def test_the_kernels_agree_with_the_dense_matrix_on_any_bases(seed, n):
+    rng = np.random.default_rng(seed)
+    columns = {"x": rng.normal(size=n), "z": rng.normal(size=(n, 3)), "g": rng.integers(-1, 3, n, dtype=np.int32)}
+
+    def margin():
+        degree = rng.choice([1, 3, 3, 3, 5])
+        spline = Spline("x", np.sort(rng.normal(size=2 * degree + rng.integers(2, 6))), degree)
+        return [spline, spline, Indicator("g", 3), Products(("z",), (np.zeros(3),), (np.ones(3),))][rng.integers(4)]
+
+    bases = [Tensor.of(*(margin() for _ in range(rng.integers(1, 4)))) for _ in range(rng.integers(1, 4))]
+    dense = np.hstack([basis.evaluate(columns, n).dense(basis.size) for basis in bases])
+    matrix, weights = rows.Chunk(bases, columns, n, compiled=True).matrix(), rng.normal(size=n)
+    gram, vector = dense.T @ (dense * weights[:, None]), rng.normal(size=dense.shape[1])
+    for found, expected in [
+        (matrix.gram(weights), gram),
+        (matrix.sums(weights), weights @ dense),
+        (matrix.times(vector), dense @ vector),
+        (matrix.quadratic(gram), ((dense @ gram) * dense).sum(axis=1)),
+    ]:
+        np.testing.assert_allclose(found, expected, atol=1e-10 * np.abs(expected).max())
+
+
+def test_a_pass_may_make_a_pass_of_its_own():
+    source = Rows([], {"x": np.ones(400_000)}, 400_000)
+    inner = Rows([], {}, 100_000)
+    assert source.total(lambda chunk: [chunk.n_rows * inner.total(lambda each: [each.n_rows])[0]]) == [4e10]
+
+
+def test_a_large_surface_leaves_blas_as_it_found_it():
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        gf.gam("y ~ lo(a, b)", additive(450)).fit()
+        assert threadpool_info() == before
 
 
 def test_a_fit_is_the_same_whichever_kernels_ran(monkeypatch):

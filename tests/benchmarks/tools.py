@@ -68,13 +68,13 @@ def time_python(model, tool):
     return np.median(seconds), _memory("VmHWM") - before, np.sqrt(np.mean((made[1](fitted) - data["truth"]) ** 2))
 
 
-def time_r(model, tool):
+def time_r(model, tool, seed=1, seconds=_SECONDS_OF_REPEATS):
     if (formula := model.formula("gam" if tool == "gam" else "mgcv")) is None:
         return None
-    data = model.data()
+    data = model.data(seed)
     with tempfile.TemporaryDirectory() as folder:
         data.to_numpy(float).T.tofile(path := Path(folder, "data"))
-        arguments = [path, ",".join(data), formula, model.family, tool, str(_SECONDS_OF_REPEATS)]
+        arguments = [path, ",".join(data), formula, model.family, tool, str(seconds)]
         script = Path(__file__).with_name("tools.R")
         return subprocess.run(
             ["Rscript", script, *arguments], stdout=subprocess.PIPE, text=True, check=True

@@ -3,6 +3,7 @@ import pytest
 from simulate import HEADLINE, additive
 
 import gamformula as gf
+from gamformula.engine import scoring
 
 
 @pytest.mark.parametrize("correlation", [0, 0.5, 0.99])
@@ -14,6 +15,33 @@ def test_the_headline_formula_needs_few_cycles(response, family, correlation):
         assert fit.n_cycles < (20 if correlation < 0.9 else 40)
         assert fit.history["deviance"].iloc[-1] == pytest.approx(fit.deviance)
         assert fit.history["change"].iloc[-1] < 1e-5 < fit.history["change"].iloc[0]
+
+
+@pytest.mark.parametrize("family", ["binomial", "binomial(probit)", "poisson", "nb"])
+def test_leaving_out_the_last_pass_changes_nothing_that_is_printed(family, monkeypatch):
+    response = "event" if "binomial" in family else "count"
+    model = gf.gam(f"{response} ~ s(a) + s(b, k=8) + g", additive(3000), family=family)
+    quick = model.fit()
+    monkeypatch.setattr(scoring, "_LAST_STEP", 0)
+    full = model.fit()
+    assert quick.predict(type="link").to_numpy() == pytest.approx(full.predict(type="link"), abs=1e-4)
+    assert quick.bse.to_numpy() == pytest.approx(full.bse, rel=1e-4)
+    assert quick.aic == pytest.approx(full.aic, abs=0.01)
+
+
+@pytest.mark.parametrize("family", ["binomial", "binomial(probit)"])
+def test_one_separated_row_among_very_many_is_still_followed(family):
+    data = additive(300_000)
+    data.loc[0, ["g", "event"]] = "z", 0
+    with pytest.warns(gf.DataWarning, match="Separation: g 'z' has no events"):
+        gf.gam("event ~ s(a) + g", data, family=family).fit()
+
+
+@pytest.mark.parametrize(("response", "family"), [("count", "nb"), ("y", "scat")])
+def test_a_parameter_whose_likelihood_levels_off_takes_few_cycles(response, family):
+    fit = gf.gam(f"{response} ~ s(a) + s(b) + c", additive(5000), family=family).fit()
+    assert fit.converged
+    assert fit.n_cycles < 18
 
 
 def test_stopping_early_gives_a_warning_a_flag_and_a_line_in_the_summary():

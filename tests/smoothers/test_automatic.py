@@ -87,3 +87,22 @@ def test_a_numeric_by_gives_a_varying_coefficient(term):
     fit = gf.gam(f"y ~ {term}", data.assign(y=data.slope * data.w + 0.2 * data.noise)).fit()
     assert rms(fit.effect(term, at=data.a)["estimate"] - data.slope) < 0.05
     assert rms(centred(fit.fittedvalues - data.slope * data.w)) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("curve", "limit"),
+    [
+        (lambda x: np.sin(2 * np.pi * x), 0.9),
+        (lambda x: 0.05 * x**11 * (10 * (1 - x)) ** 6 + 2.5 * (10 * x) ** 3 * (1 - x) ** 10, 1.04),
+    ],
+)
+def test_on_many_rows_a_very_smooth_curve_is_fitted_as_well_as_by_a_well_chosen_basis(curve, limit):
+    squares = np.zeros(2)
+    for seed in range(10):
+        x, noise = (
+            np.random.default_rng(seed).uniform(size=40_000),
+            np.random.default_rng([seed, 1]).normal(size=40_000),
+        )
+        fits = (gf.gam(f"y ~ {s}", {"x": x, "y": curve(x) + noise / 2}).fit() for s in ("s(x)", 's(x, bs="cr", k=20)'))
+        squares += [np.mean((fit.fittedvalues - curve(x)) ** 2) for fit in fits]
+    assert np.sqrt(squares[0] / squares[1]) < limit

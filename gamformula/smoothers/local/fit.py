@@ -12,6 +12,7 @@ from gamformula.arrays import Array, least_squares
 from gamformula.bases import Basis, Chunk
 from gamformula.bases.radial import monomials, squared_distances
 from gamformula.bases.rows import in_threads
+from gamformula.bases.threads import blas_threads_for
 from gamformula.smoothers.protocol import Local
 
 _PAIRS_AT_ONCE = 30_000
@@ -53,7 +54,7 @@ class Layout:
     @cached_property
     def to_data(self) -> Array:
         """Each target's squared distance to the nearest site that has rows."""
-        return self.squares[:, self.counts > 0].min(axis=1, keepdims=True)
+        return self.squares.min(axis=1, keepdims=True, initial=np.inf, where=self.counts.all() or self.counts > 0)
 
     def flexible(self, count: int) -> Array:
         """The lines, then cosines in the mean of rank and position, slowest first: `count` in all per variable."""
@@ -94,7 +95,8 @@ class LocalFit:
         rule = np.concatenate(list(in_threads(kernel, layout.parts, len(layout.targets) * len(layout.sites) // 8)))
         if layout.spread is None or layout.gather is None:
             return rule
-        return self._exact_on_polynomials(layout.spread @ rule @ layout.gather.T, gram)
+        with blas_threads_for(len(gram)):
+            return self._exact_on_polynomials(layout.spread @ rule @ layout.gather.T, gram)
 
     def draft(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
         if self._coarse is None:

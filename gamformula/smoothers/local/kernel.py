@@ -30,7 +30,7 @@ def tricube(squares: Array) -> Array:
 
 
 _KERNELS = {
-    "gaussian": _Kernel(lambda squares: np.exp(-0.5 * np.minimum(squares, 200)), 1.0, 2),
+    "gaussian": _Kernel(lambda squares: np.exp(-0.5 * squares.clip(0, 200)), 1.0, 2),
     "epanechnikov": _Kernel(lambda squares: np.maximum(1 - squares, 0), 0.447, 12),
     "tricube": _Kernel(tricube, 0.380, 6),
     "uniform": _Kernel(None, 0.577, 10),
@@ -58,7 +58,7 @@ def _plan(request: Request) -> Plan:
     def window(layout: Layout, width: float) -> Array:
         width = np.sqrt(max(width**2 - layout.blur / kernel.sd**2, width**2 / 4))
         if name == "gaussian":  # measured from the nearest data, so that it never underflows
-            return kernel.shape(np.maximum(layout.squares - layout.to_data, 0) / width**2)  # type: ignore[misc]
+            return kernel.shape((layout.squares - layout.to_data) / width**2)  # type: ignore[misc]
         radius = np.maximum(width + tie_tolerance(layout, width, rounding), 1.01 * np.sqrt(layout.to_data))
         return kernel.shape(layout.squares / radius**2) if kernel.shape else (layout.squares <= radius**2) * 1.0
 

@@ -10,6 +10,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases import Chunk, Nearest, Spline, Tensor
 from gamformula.bases.radial import monomials, squared_distances
+from gamformula.bases.threads import blas_threads_for
 from gamformula.smoothers.breaks import between
 from gamformula.smoothers.local.fit import Layout, polynomials_at
 from gamformula.smoothers.sample import Sample
@@ -36,9 +37,10 @@ def spline_layout(
     weighted = values.T * np.append(sites.counts, np.full(len(fillers), _FILLER_WEIGHT))
     n_sites = len(sites.points)
     stiffness = _MERGED_STIFFNESS if merged else _STIFFNESS
-    at_sites = weighted[:, :n_sites] @ values[:n_sites] + stiffness * _bending(splines)
-    gather = np.linalg.solve(at_sites, weighted[:, :n_sites])
-    spread = np.linalg.solve(at_sites + weighted[:, n_sites:] @ values[n_sites:], weighted)
+    with blas_threads_for(basis.size):
+        at_sites = weighted[:, :n_sites] @ values[:n_sites] + stiffness * _bending(splines)
+        gather = np.linalg.solve(at_sites, weighted[:, :n_sites])
+        spread = np.linalg.solve(at_sites + weighted[:, n_sites:] @ values[n_sites:], weighted)
     nodes = grid_points([spline.line(centre) for spline, centre in zip(splines, centres, strict=True)]) / scales
     targets = (targets - centres) / scales
 
