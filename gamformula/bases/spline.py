@@ -58,7 +58,7 @@ class Spline:
         if compiled:
             from gamformula.bases import kernels
 
-            return Band.from_rows(*kernels.evaluate_pieces(x, intervals, *self._table[:3], self._by_interval))
+            return Band.from_rows(*kernels.evaluate_pieces(x, intervals, *self._intervals[:3], self._by_interval))
         return self._band(x, intervals, 0)
 
     def at(self, x: Array, derivative: int = 0) -> Array:
@@ -80,14 +80,14 @@ class Spline:
 
     def curvature(self) -> Array:
         """The matrix whose quadratic form is the integral of the squared second derivative of a cubic spline."""
-        _, _, squares, cubes = self._table.polynomials[:, :, 1:-1] * self._table.rates[1:-1] ** 1.5
+        _, _, squares, cubes = self._intervals.polynomials[:, :, 1:-1] * self._intervals.rates[1:-1] ** 1.5
         # f'' is linear on each interval, so its mean and its slope there contribute separately.
-        values, starts = np.concatenate([2 * squares + 3 * cubes, 3**0.5 * cubes], axis=1), self._table.starts[1:-1]
+        values, starts = np.concatenate([2 * squares + 3 * cubes, 3**0.5 * cubes], axis=1), self._intervals.starts[1:-1]
         root = Band(np.concatenate([starts, starts])[None], values[None]).dense(self.size)
         return root.T @ root
 
     def _band(self, x: Array, intervals: Array, derivative: int) -> Band:
-        origins, rates, starts, polynomials = (each.take(intervals, axis=-1) for each in self._table)
+        origins, rates, starts, polynomials = (each.take(intervals, axis=-1) for each in self._intervals)
         position = (x - origins) * rates
         if derivative:
             factors = np.array([perm(power, derivative) for power in range(self.degree + 1)])
@@ -99,7 +99,7 @@ class Spline:
         return Band(starts[None], values[None])
 
     @cached_property
-    def _table(self) -> _Table:
+    def _intervals(self) -> _Table:
         breaks, degree = self.breaks, self.degree
         starts = np.arange(-1, len(breaks), dtype=np.int32)
         starts[0], starts[-1] = 0, len(breaks) - 2
@@ -114,7 +114,7 @@ class Spline:
 
     @cached_property
     def _by_interval(self) -> Array:
-        return np.ascontiguousarray(self._table.polynomials.transpose(2, 0, 1))
+        return np.ascontiguousarray(self._intervals.polynomials.transpose(2, 0, 1))
 
 
 def _pieces(knots: Array) -> Array:

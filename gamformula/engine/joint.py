@@ -13,12 +13,14 @@ from gamformula.engine.spectra import Spectrum
 from gamformula.progress import advance
 
 _SHUT = 1e6  # multiplies the penalty of the modes that a scan drops
+_MOST_SCANS = 10
 _RANGE = 20.0  # of a log smoothing parameter, either side of where data and penalty balance
 
 
 class JointBlock:
     def __init__(self, design: Design, moments: Moments) -> None:
-        self._blocks, self._penalties = design.penalised, design.penalties.copy()
+        self._blocks, self._plain, self._penalties = design.penalised, design.penalties, design.penalties.copy()
+        self._scans, self._scan_due = 0, True
         self._tapers: dict[PenalisedBlock, Array] = {}
         given = np.array([sp or np.nan for block in self._blocks for sp in block.spec.given], float)
         by_df = np.array([block.spec.df is not None for block in self._blocks for _ in block.spec.given], bool)
@@ -41,8 +43,9 @@ class JointBlock:
         return self._penalties @ np.exp(self.log_sp)
 
     @property
-    def scans(self) -> bool:
-        return any(block.spec.scan for block in self._blocks)
+    def automatic(self) -> bool:
+        """Whether every search for a smoothing parameter begins with a scan of its whole range."""
+        return all(block.spec.scan for block in self._blocks if block.spec.chooses_smoothness)
 
     @property
     def parts(self) -> Array:
@@ -56,6 +59,10 @@ class JointBlock:
             self._last_inverse = gram, self.log_sp.copy(), (inverse := invert(gram, self.penalty))
         return inverse
 
+    def scan_again(self) -> None:
+        """Have the next search begin with a scan, a few times at most, since two tapers can alternate for ever."""
+        self._scan_due |= self._scans < _MOST_SCANS
+
     def match_df(self, moments: Moments) -> None:
         """Set the parameters that `df=` fixes, for these weights."""
         if self._matched_for is moments.expected:
@@ -68,8 +75,8 @@ class JointBlock:
 
     def choose(self, partial: Moments, criterion: Criterion) -> None:
         """Minimise the criterion over the remaining parameters."""
-        if not self._tapers and self.score is None:
-            self._scan(partial, criterion)
+        if self._scan_due:
+            self._scan(partial.with_expected_weights(), criterion)
         start, whole = self.log_sp[self.chosen], self._open.all()
         # The dropped modes are as good as zero, and are often most of the work.
         moments, penalties = partial if whole else partial.among(self._open), self._penalties[self._open]
@@ -94,7 +101,7 @@ class JointBlock:
         self, moments: Moments, coefficients: Array, criterion: Criterion, scale: float
     ) -> list[tuple[slice, Array]]:
         """For each automatic spline, what the uncertainty in its smoothness adds to its covariance."""
-        spreads = []
+        spreads, moments = [], moments.with_expected_weights()
         for block in self._blocks:
             if block in self._tapers and block.spec.penalties.shape[1] == 1:
                 spectrum, partial = self._spectrum(block, moments), moments.partial(block.coefficients, coefficients)
@@ -140,14 +147,17 @@ class JointBlock:
     def _scan(self, partial: Moments, criterion: Criterion) -> None:
         """Start each block that asks for it at its own best smoothing parameter and taper on a grid."""
         blocks = [block for block in self._blocks if block.spec.scan and block.spec.penalties.size]
+        self._scans, self._scan_due = self._scans + 1, False
         if blocks:
+            self._trust[:], self._last_move[:] = np.inf, 0
             coefficients = solve(partial.gram, self.penalty, partial.sums)
         for block in blocks:
             at, parameter = block.coefficients, block.parameters.start
             log_sp, taper = self._spectrum(block, partial).best(partial.partial(at, coefficients), criterion)
             self.log_sp[parameter], self._tapers[block] = log_sp, taper
-            modes, kept = np.flatnonzero(self._penalties[:, parameter]), np.isfinite(taper)
-            self._penalties[modes, parameter] *= np.minimum(taper, _SHUT * taper[kept].max())
+            modes, kept = np.flatnonzero(self._plain[:, parameter]), np.isfinite(taper)
+            factors = np.minimum(taper, _SHUT * taper[kept].max())
+            self._penalties[modes, parameter] = factors * self._plain[modes, parameter]
             self._open[modes] = kept
             self._last_inverse = None, self.log_sp, None
 

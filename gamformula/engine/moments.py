@@ -71,7 +71,9 @@ class Moments:
         )
 
     def with_expected_weights(self) -> "Moments":
-        """Fisher scoring's version, for when Newton's weights leave no minimum."""
+        """Fisher scoring's version, whose weights are never negative."""
+        if self.gram is self.expected:
+            return self
         change = (self.expected - self.gram) @ self.at
         total = self.total + self.at @ change
         return replace(self, gram=self.expected, sums=self.sums + change, total=total, drift=None)

@@ -25,6 +25,7 @@ _UNRESOLVED = 3e-5  # a step this short that fails to lower the deviance is lost
 _LAST_STEP = 100  # tolerances, by which the final weights may lag behind the final coefficients
 STILL_MOVING = 0.02  # a change in a row's linear predictor that shows separation; a converged row's is below 1e-4
 RUNNING = 0.5  # under a canonical link, a row bound for infinity moves by about 1 in every cycle
+_RESCAN = 0.15  # change in the log of the rows' total weight
 _ANCHOR = 2e-3  # of one row's weight
 _MOST_HALVINGS = 30
 _ROWS_PER_COEFFICIENT = 400  # beyond which the weights' dependence on smoothness moves no edf by 0.01
@@ -90,9 +91,10 @@ class _Scoring:
         n_fixed = int((~design.penalties.any(axis=1)).sum()) if method != "ML" else 0
         scale_df = None if family.known_scale else max(n_rows / settings.gamma - n_fixed, 1.0)
         self.criterion = Criterion(method, settings.gamma, n_rows, n_fixed, scale_df)
+        self._plentiful = n_rows > _ROWS_PER_COEFFICIENT * len(self.coefficients)
+        self._scanned_at = moments.total_weight
         self._estimates_family = len(family.parameters) > 0
         self.choosing = family.linear or not (self.backfitter.chooses or self._estimates_family)
-        self._near = self.choosing
         self.family_moved, self.has_chosen, self.arrived = self._estimates_family, False, False
         self.tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
         self._nuisance = NuisanceSearch()
@@ -105,14 +107,14 @@ class _Scoring:
         if self.family.linear or self.arrived:
             self.coefficients = self.coefficients + step
             return Cycle(self.moments.deviance(self.coefficients), change, 0)
-        self._near |= change < _NEAR
-        if self._near and not (self.choosing or first or self._has_nuisance):
+        if not self.choosing and change < _NEAR:
             self.choosing = True
-            step, change = self._backfit()
+            if self._can_choose_at_once and not first:
+                step, change = self._backfit()
         halvings = self._move(step, first, change)
-        self._near |= halvings == _MOST_HALVINGS
-        settled = self._improve_family() if self._near and self._has_nuisance else self._near
-        self.choosing |= settled or halvings == _MOST_HALVINGS
+        self.choosing |= halvings == _MOST_HALVINGS
+        if self.choosing and self._has_nuisance:
+            self._improve_family()
         return Cycle(self._deviance, change, halvings)
 
     def _is_last(self, step: Array, change: float, previous: float) -> bool:
@@ -129,6 +131,12 @@ class _Scoring:
     def likelihood_scale(self) -> float:
         scale_df = self.criterion.scale_df
         return 1.0 if scale_df is None else self._penalised_deviance() / (self.criterion.gamma * scale_df)
+
+    @property
+    def _can_choose_at_once(self) -> bool:
+        """That saves a pass, but on few rows the early weights can lead the search to another minimum."""
+        safe = self._plentiful or (self.backfitter.joint.automatic and self.family.canonical)
+        return safe and not self._has_nuisance
 
     @property
     def _has_nuisance(self) -> bool:
@@ -182,8 +190,7 @@ class _Scoring:
 
     def _leverage(self) -> Square | None:
         wanted = self._estimates_family or self.backfitter.joint.chosen.any()
-        plentiful = self.criterion.n_rows > _ROWS_PER_COEFFICIENT * len(self.coefficients)
-        if not (wanted and self._near) or self._design.local or plentiful:
+        if not (wanted and self.choosing) or self._design.local or self._plentiful:
             return None
         try:
             return self.criterion.leverage(self.moments, self.backfitter.joint.penalty)
@@ -195,9 +202,7 @@ class _Scoring:
         newton = not (self.family.canonical or self._design.local)
         return self._passes.linearise(self._design, self.family, at, newton, leverage, self.criterion.method == "GCV")
 
-    def _improve_family(self) -> bool:
-        """Step the family's parameters and scale, and say whether they are good enough to choose smoothness with."""
-        precision = self.moments.total_weight
+    def _improve_family(self) -> None:
         leverage, penalty = self._leverage(), self.backfitter.joint.penalty
         moments = self.moments if leverage is not None else replace(self.moments, drift=None)
         self.family, scale, self.family_moved = self._nuisance.improve(
@@ -210,5 +215,7 @@ class _Scoring:
             self.criterion = replace(
                 self.criterion, scale_df=self._penalised_deviance() / (self.criterion.gamma * scale)
             )
-        # The scan for the number of modes is made once, so it waits until the rows' weights are about right.
-        return not self.backfitter.joint.scans or abs(self.moments.total_weight / precision - 1) < _NEAR
+        # The taper that suited one precision of the rows may have dropped modes that another calls for.
+        if not self.has_chosen or abs(np.log(self.moments.total_weight / self._scanned_at)) > _RESCAN:
+            self._scanned_at = self.moments.total_weight
+            self.backfitter.joint.scan_again()

@@ -228,6 +228,10 @@ class Family(ABC):
         """The family with starting values taken from the data, where the user gave none."""
         return self
 
+    def relaxed(self) -> Self:
+        """The family from which to try a more flexible model, after this one was fitted."""
+        return self
+
     @property
     def n_extra(self) -> int:
         """How many parameters AIC counts beyond the coefficients."""

@@ -1,6 +1,7 @@
 """Heavy-tailed responses: (y - mu) / sigma follows Student's t with nu degrees of freedom."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from gamformula.arrays import Array
 from gamformula.families.distributions import Distribution, ScipyDistribution
 from gamformula.families.extended import ExtendedFamily, require_between
 from gamformula.families.special import LOG_TWO_PI, stirling_error
+
+_WIDENING = 40
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ class ScaledT(ExtendedFamily):
         # Medians, so that outliers do not set the scale. Dividing by 0.6745 gives a normal sample's deviation.
         distance = np.abs(y - np.median(y))
         return self.min_df + 4, float(np.median(distance) / 0.6745 or distance.mean() or 1.0)
+
+    def relaxed(self) -> Self:
+        """At the sigma that suited the last model, rows that the next has yet to reach would pass for outliers."""
+        df, sigma = self._shape
+        return replace(self, theta=(df, _WIDENING * sigma)) if self.estimated else self
 
     def variance(self, mu: Array) -> Array:
         df, sigma = self._shape

@@ -91,7 +91,6 @@ def is_unweighted(weights: Array) -> bool:
 
 
 def weighted_sum(values: Array, weights: Array) -> float:
-    # Not a dot product: BLAS would start its own threads inside the engine's.
     return float((values * weights).sum())
 
 

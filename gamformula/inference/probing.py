@@ -10,11 +10,13 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.design import Term
-from gamformula.design.aliasing import gram_root, independent
 from gamformula.inference.chisquare import mixture_tail
 from gamformula.inference.estimates import Estimates
 from gamformula.inference.evidence import Evidence
 from gamformula.inference.wald import Test, as_test
+
+_DISTINCT = 1e-3  # the share of a probe that those before it must leave
+_MOST_CANCELLATION = 1e4
 
 
 def probe(term: Term, estimates: Estimates, evidence: Evidence, beyond_lines: bool, df_resid: float | None) -> Test:
@@ -39,12 +41,18 @@ def probe(term: Term, estimates: Estimates, evidence: Evidence, beyond_lines: bo
 def orthonormal_beyond(held: Array, probes: Array, gram: Array) -> Array:
     """The probes, made orthonormal in order and orthogonal to the `held` functions."""
     both = np.hstack([held, probes])
-    columns = gram_root(both.T @ gram @ both)
-    sizes = np.linalg.norm(columns, axis=0)
-    kept = independent(
-        columns, 1e-3 * np.maximum(sizes, 1e-3 * sizes.max(initial=0) * (np.arange(len(sizes)) >= held.shape[1]))
-    )
-    return (both[:, kept] @ np.linalg.inv(np.linalg.qr(columns[:, kept], "r")))[:, kept[: held.shape[1]].sum() :]
+    products = both.T @ gram @ both
+    sizes = np.sqrt(np.maximum(products.diagonal(), 0))
+    least = _DISTINCT * np.maximum(sizes, _DISTINCT * sizes.max(initial=0) * (np.arange(len(sizes)) >= held.shape[1]))
+    found, count, n_held = np.zeros_like(products), 0, 0
+    for index, mix in enumerate(np.eye(len(sizes))):
+        for _ in range(2):  # the second pass restores the orthogonality that the first loses
+            mix = mix - (found[:count] @ (products @ mix)) @ found[:count]
+        size = np.sqrt(max(mix @ products @ mix, 0))
+        # Each of a chain of probes may be distinct enough, and the last still be a difference of huge multiples.
+        if size > max(least[index], np.linalg.norm(mix * sizes) / _MOST_CANCELLATION):
+            found[count], count, n_held = mix / size, count + 1, n_held + (index < held.shape[1])
+    return both @ found[n_held:count].T
 
 
 def _combined(scores: Array, covariance: Array, dimension: int, df_resid: float | None) -> Test:

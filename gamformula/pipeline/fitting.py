@@ -61,7 +61,7 @@ def fit_problem(problem: Problem, settings: Settings) -> Fit:
             )
         ]
         fit = _fit_once(Blueprint(formula, parametric, smooths), data, family, settings)
-        data, family = fit.data, fit.solution.family  # a larger basis starts from this fit
+        data, family = fit.data, fit.solution.family.relaxed()  # a larger basis starts from this fit
         short = short_bases(smooths, fit, sample, growth)
         growing = {smooth.term: steps for smooth, steps in short if not smooth.plan.at_limit}
         if not growing:

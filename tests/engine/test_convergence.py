@@ -44,6 +44,12 @@ def test_a_parameter_whose_likelihood_levels_off_takes_few_cycles(response, fami
     assert fit.n_cycles < 18
 
 
+@pytest.mark.parametrize(("seed", "mgcv_edf"), [(7, 9.7969), (85, 10.2306), (242, 7.1804)])
+def test_of_several_minima_a_small_binary_fit_finds_mgcvs(seed, mgcv_edf):
+    fit = gf.gam("event ~ te(a, b)", additive(60, 0, seed), family="binomial", dialect="mgcv").fit(method="REML")
+    assert fit.edf == pytest.approx(mgcv_edf, abs=0.01)
+
+
 def test_stopping_early_gives_a_warning_a_flag_and_a_line_in_the_summary():
     with pytest.warns(gf.ConvergenceWarning, match="did not converge in 2 cycles"):
         fit = gf.gam("event ~ s(a) + k(b)", additive(300), family="binomial").fit(max_cycles=2)

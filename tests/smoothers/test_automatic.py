@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
 from scipy.optimize import brentq
+from scipy.special import ndtri
 from simulate import centred, covariates, rms
 
 import gamformula as gf
@@ -106,3 +107,28 @@ def test_on_many_rows_a_very_smooth_curve_is_fitted_as_well_as_by_a_well_chosen_
         fits = (gf.gam(f"y ~ {s}", {"x": x, "y": curve(x) + noise / 2}).fit() for s in ("s(x)", 's(x, bs="cr", k=20)'))
         squares += [np.mean((fit.fittedvalues - curve(x)) ** 2) for fit in fits]
     assert np.sqrt(squares[0] / squares[1]) < limit
+
+
+@pytest.mark.parametrize("family", ["betar", "scat"])
+@pytest.mark.parametrize(("frequency", "n", "noise"), [(6, 500, 0.001), (20, 200, 0.02), (90, 1500, 0.02)])
+def test_a_precision_that_has_to_be_found_leaves_as_much_detail_as_a_gaussian_fit(family, frequency, n, noise):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(size=n)
+        truth = np.sin(frequency * x)
+        y = truth + noise * rng.normal(size=n)
+        fit = gf.gam("y ~ s(x)", {"x": x, "y": 1 / (1 + np.exp(-y)) if family == "betar" else y}, family=family).fit()
+        assert rms(fit.predict(type="link") - truth) < 1.3 * rms(
+            gf.gam("y ~ s(x)", {"x": x, "y": y}).fit().fittedvalues - truth
+        )
+
+
+@pytest.mark.parametrize("term", ["k(x)", "k(x, bw=0.05)"])
+def test_a_narrow_window_on_a_skewed_variable_has_a_valid_test(term):
+    data = covariates(1000)
+    data = data.assign(x=np.exp(1.5 * ndtri(data["a"])), y=np.sin(40 * data["a"]) + 0.3 * data["noise"])
+    found = gf.gam(f"y ~ {term} + s(b)", data).fit().smooth_table().loc[term]
+    assert found["statistic"] > 20
+    assert max(found["pvalue"], found["nonlinear_pvalue"]) < 1e-20
+    nulls = [data.assign(y=np.random.default_rng(seed).normal(size=1000)) for seed in range(5)]
+    assert all(gf.gam(f"y ~ {term}", null).fit().smooth_table().loc[term, "pvalue"] > 0.01 for null in nulls)
