@@ -10,6 +10,7 @@ from gamformula.engine.criteria import Criterion, Score
 from gamformula.engine.moments import Moments
 from gamformula.engine.newton import minimise
 from gamformula.engine.spectra import Spectrum
+from gamformula.engine.starts import balancing_points, mgcv_starts
 from gamformula.progress import advance
 
 _SHUT = 1e6  # multiplies the penalty of the modes that a scan drops
@@ -25,9 +26,10 @@ class JointBlock:
         given = np.array([sp or np.nan for block in self._blocks for sp in block.spec.given], float)
         by_df = np.array([block.spec.df is not None for block in self._blocks for _ in block.spec.given], bool)
         self.chosen = np.isnan(given) & ~by_df
-        balance, rigid = _balancing_points(self._penalties, moments.expected.diagonal()[design.joint])
+        balance, rigid = balancing_points(self._penalties, moments.expected.diagonal()[design.joint])
         self.log_sp = np.where(np.isnan(given), balance, np.log(given))
-        self._start_as_mgcv(moments.expected)
+        for at, start in mgcv_starts(self._blocks, moments.expected):
+            np.log(start, where=self.chosen[at] & (start > 0), out=self.log_sp[at])
         self._lower, self._upper = balance - _RANGE, np.maximum(balance, rigid) + _RANGE
         self._trust, self._last_move = np.full(self.chosen.sum(), np.inf), np.zeros(self.chosen.sum())
         self._matched_for: Square | None = None
@@ -115,28 +117,6 @@ class JointBlock:
             self._spectra[block] = moments.basis_gram, Spectrum(block, moments)
         return self._spectra[block][1]
 
-    def _start_as_mgcv(self, gram: Square) -> None:
-        """A criterion can have several minima, so start its bases where mgcv does (Wood 2011, 3)."""
-        parameters, sizes, penalties = [], [], []
-        for block in self._blocks:
-            if block.spec.natural is not None and block.spec.chooses_smoothness:
-                change, at = np.linalg.inv(block.spec.natural), block.coefficients
-                size = np.einsum("ij,ij->j", change, gram[at, at] @ change)
-                diagonals = (change**2).T @ block.spec.penalties
-                shrunk = diagonals > 1e-12 * diagonals.max(axis=0)
-                balance = (size @ shrunk) / diagonals.sum(axis=0)
-                parameters.append((block.parameters, balance))
-                sizes.append(size[shrunk.any(axis=1)])
-                penalties.append((diagonals @ balance)[shrunk.any(axis=1)])
-        if parameters:
-            size, penalty, factors = np.concatenate(sizes), np.concatenate(penalties), 10.0 ** np.arange(-10, 11)
-            kept = (size / (size + factors[:, None] * penalty)).mean(axis=1)
-            # The largest common factor under which the penalised coefficients keep 40% of their size on average.
-            factor = factors[max(int((kept >= 0.4).sum()) - 1, 0)]
-            for at, balance in parameters:
-                usable = self.chosen[at] & (balance > 0)
-                self.log_sp[at][usable] = np.log(factor * balance[usable])
-
     def _adjust_trust(self, move: Array) -> None:
         """The moments change between searches, so a parameter can swing to and fro: rein in any that does."""
         swinging = (move * self._last_move < 0) & (np.abs(move) > 0.4 * np.abs(self._last_move))
@@ -160,13 +140,3 @@ class JointBlock:
             self._penalties[modes, parameter] = factors * self._plain[modes, parameter]
             self._open[modes] = kept
             self._last_inverse = None, self.log_sp, None
-
-
-def _balancing_points(penalties: Array, information: Array) -> tuple[Array, Array]:
-    """Per penalty, the log parameters at which it rivals the data on a typical coefficient and on the smoothest."""
-    balance, rigid = np.zeros((2, penalties.shape[1]))
-    for index, penalty in enumerate(penalties.T):
-        ratios = np.sort(information[penalty > 0] / penalty[penalty > 0])
-        informed = ratios[ratios > 1e-18 * ratios[-1]] if ratios[-1] > 0 else np.ones(1)
-        balance[index], rigid[index] = np.log(1.5 * informed[len(informed) // 2]), np.log(informed[-1])
-    return balance, rigid

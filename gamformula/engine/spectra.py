@@ -1,6 +1,6 @@
 """One singly penalised block on its own, where every smoothing parameter costs only a sum."""
 
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from math import log
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class _Grid(NamedTuple):
     costs: Array  # (smoothing parameters, tapers): the part of the criterion that the response does not change
 
 
-@cache
+@lru_cache(32)
 def _tapers(count: int) -> Array:
     """Factors for the penalties of this many modes, as rows: the fewest modes, then Gaussian tapers, and then none.
 

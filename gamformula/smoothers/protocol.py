@@ -28,7 +28,7 @@ class Penalised:
     sp: tuple[float | None, ...] = ()  # given smoothing parameters; None, or no entry, is chosen from the data
     df: float | None = None  # sets the only smoothing parameter, through the trace
     scan: bool = False  # look along the whole range of the parameter before refining it
-    truncates: bool = False  # let that scan also drop the roughest coefficients
+    truncates: bool = False  # let that scan also taper or drop the roughest coefficients
     conditions: Array | None = None  # a matrix A, for which A @ coefficients must not be negative
     natural: Array | None = None  # maps to mgcv's coefficients, on which its corrected AIC depends
 
