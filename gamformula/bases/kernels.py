@@ -15,6 +15,9 @@ from numpy import uint64
 from gamformula.arrays import Array
 from gamformula.bases.lanes import load, plus, store, times, total
 
+_FINEST, _DROPPED = 2.0**-11, uint64(40)  # 11 powers of two, each of 4,096 cells
+_GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, whose multiples scatter bits well
+
 
 def _kernel(function: Callable[..., Any]) -> Any:
     compiler = partial(njit, function, nogil=True, fastmath={"contract"}, error_model="numpy")
@@ -188,3 +191,24 @@ def cell_sums(cells: Array, quantities: Array, size: int) -> Array:
         for q in range(len(quantities)):
             sums[q, uint64(cells[i])] += quantities[q, i]
     return sums
+
+
+@_kernel
+def survey(x: Array, low: float, rate: float, marks: Array) -> Array:
+    """The count, least and greatest of the x in each cell, for (x - low) * rate from 0 to 1. Each x marks a bit.
+
+    `low` has the first cell to itself. The rest are a float's leading bits, so a skewed variable fills them evenly.
+    """
+    first, n_bits = np.float64(_FINEST).view(uint64) >> _DROPPED, uint64(64 * len(marks))
+    cells = np.zeros(((np.float64(1 + 2 * _FINEST).view(uint64) >> _DROPPED) - first + uint64(2), 3))
+    cells[:, 1], cells[:, 2] = np.inf, -np.inf
+    for value in x:
+        cell = (np.float64((value - low) * rate + _FINEST).view(uint64) >> _DROPPED) - first + uint64(value > low)
+        cells[cell, 0] += 1
+        cells[cell, 1], cells[cell, 2] = min(cells[cell, 1], value), max(cells[cell, 2], value)
+        mixed = np.float64(value + 0.0).view(uint64)  # the sum turns -0.0 into 0.0
+        for _ in range(2):
+            mixed = (mixed ^ mixed >> uint64(32)) * _GOLDEN
+        bit = (mixed >> uint64(32)) * n_bits >> uint64(32)
+        marks[bit >> uint64(6)] |= uint64(1) << (bit & uint64(63))
+    return cells

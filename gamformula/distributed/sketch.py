@@ -12,7 +12,6 @@ import pandas as pd
 
 from gamformula.arrays import Array
 from gamformula.bases import Marginal
-from gamformula.bases.marginal import kept_ranks
 
 _SAMPLED = 131_072  # distinct values; up to this many, the result is exact
 _STEPS = 16_384  # of a staircase, by each of its measures
@@ -111,8 +110,7 @@ class Sketch:
         else:
             values, rows = self.staircase.values, self.staircase.through[ROWS].round().astype(int)
             ranks = self._estimated_ranks()
-        kept = np.unique(ranks.searchsorted(kept_ranks(int(ranks[-1]) + 1)))
-        return Marginal(values[kept], ranks[kept], rows[kept])
+        return Marginal.thinned(values, ranks, rows)
 
     def _estimated_ranks(self) -> Array:
         holdings, points = np.diff(self.staircase.through[HOLDINGS]), self.staircase.values[1:]

@@ -1,0 +1,35 @@
+"""A long column's distribution from one pass over a fine grid, since sorting can take longer than the whole fit."""
+
+import numpy as np
+
+from gamformula.arrays import Array
+from gamformula.bases.basis import plain
+
+_CROWDED = 1 / 512  # of the distinct values in one cell, beyond which knots could not be placed finely enough
+_LEAST_MARKS = 2**23  # bits, which count the distinct values with a relative error of 0.00025
+_UNSEEN_TIES = 0.001  # of the distinct values
+
+
+def grid_steps(column: Array, exact_up_to: int) -> tuple[Array, Array, Array] | None:
+    """Each cell's greatest value, after the least of all, with its rank and the number of rows at or below it.
+
+    A cell is taken to hold either one value or no ties. None if that is not so, or if the cells are too coarse.
+    """
+    from gamformula.bases import kernels
+
+    low, high = column.min(), column.max()
+    if not 1e-290 < high - low < np.inf:
+        return None
+    marks = np.zeros(max(_LEAST_MARKS, len(column)) // 64, np.uint64)
+    cells = kernels.survey(plain(column), low, 1 / (high - low), marks)
+    counts, least, greatest = cells.take(np.flatnonzero(cells[:, 0] > 0), axis=0).T
+    counts, single = counts.astype(int), least == greatest
+    distinct = np.where(single, 1, counts)
+    total = distinct.sum()
+    if not single.all():
+        # Linear counting (Whang, Vander-Zanden and Taylor 1990): each distinct value has marked one bit at random.
+        n_bits = 64 * len(marks)
+        counted = -n_bits * np.log1p(-np.bitwise_count(marks).sum(dtype=np.int64) / n_bits)
+        if total <= exact_up_to or distinct.max() > _CROWDED * total or counted < (1 - _UNSEEN_TIES) * total:
+            return None
+    return greatest, distinct.cumsum() - 1, counts.cumsum()
