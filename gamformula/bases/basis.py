@@ -70,7 +70,8 @@ class Basis(Protocol):
 
 def plain(values: Array, dtype: type = np.float64) -> Array:
     """Contiguous and writable: Numba would compile a kernel afresh for any other kind of array."""
-    return np.require(values, dtype, ["C", "W"])
+    values = np.ascontiguousarray(values, dtype)
+    return values if values.flags.writeable else values.copy()
 
 
 def locate(breaks: Array, x: Array, compiled: bool) -> Array:

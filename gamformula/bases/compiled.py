@@ -1,7 +1,7 @@
 """The products of `LibraryMatrix` for many rows. Numba is loaded when the first such matrix is made."""
 
 from collections.abc import Sequence
-from itertools import accumulate, combinations, combinations_with_replacement, product
+from itertools import accumulate, combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,16 @@ class _Block(NamedTuple):
 
     at: slice
     size: int
-    width: int
-    runs: list[_Run]
+    starts: Array
+    values: Array  # (runs, rows, width)
 
     @classmethod
     def of(cls, band: Band, size: int, offset: int = 0) -> "_Block":
-        return cls(slice(offset, offset + size), size, band.values.shape[1], [*zip(*band.by_rows(), strict=True)])
+        return cls(slice(offset, offset + size), size, *band.by_rows())
+
+    @property
+    def runs(self) -> list[_Run]:
+        return [*zip(self.starts, self.values, strict=True)]
 
 
 class CompiledMatrix:
@@ -41,12 +45,12 @@ class CompiledMatrix:
                 full.append(band.values[0])
             else:
                 blocks.append(_Block.of(band, size, offset))
-        self._blocks = sorted(blocks, key=lambda block: block.width == 4)  # fastest as the second of a pair
+        self._blocks = sorted(blocks, key=lambda block: block.values.shape[2] == 4)  # fastest as the second of a pair
         self._full_at = np.array(full_at, np.intp)
         self._full = full[0] if len(full) == 1 else np.concatenate([np.empty((0, self._n_rows)), *full])
         self._one = _Block.of(Band.full(np.ones((1, self._n_rows))), 1)
         self._columns = [
-            _Block(slice(at, at + 1), 1, 1, [(self._one.runs[0][0], plain(values[:, None]))])
+            _Block(slice(at, at + 1), 1, self._one.starts, plain(values[None, :, None]))
             for at, values in zip(full_at, self._full, strict=True)
         ]
 
@@ -96,25 +100,11 @@ class CompiledMatrix:
         return total
 
     def _cross(self, weights: Array, a: _Block, b: _Block) -> Array:
-        """A'WB.
-
-        Four sums that straddle another row's four stall the processor. So while the block is small, each start has
-        four places of its own.
-        """
-        pairs, mirrored = _run_pairs(a, b), a is b and len(a.runs) > 1
-        step = 4 if b.width == 4 and 8 * a.size * b.size <= self._n_rows * len(pairs) else 1
-        sums = self._kernels.aligned_zeros(a.size, b.size * step)
-        for count, (first, second) in enumerate(pairs, 1):
-            self._kernels.add_cross(sums, step, weights, *first, *second)
-            if mirrored and count == len(a.runs):
-                sums /= 2
-        block = sums if step == 1 else self._kernels.folded(sums)
-        return block + block.T if mirrored else block
+        return self._kernels.cross(weights, a.size, a.starts, a.values, b.size, b.starts, b.values, a is b)
 
     def _pairs(self) -> list[tuple[_Block, _Block]]:
         return [*combinations_with_replacement(self._blocks, 2), *product(self._columns, self._blocks)]
 
 
 def _run_pairs(a: _Block, b: _Block) -> list[tuple[_Run, _Run]]:
-    """Within one block: each run with itself, and then each other pair once."""
-    return [*zip(a.runs, a.runs, strict=True), *combinations(a.runs, 2)] if a is b else [*product(a.runs, b.runs)]
+    return [*combinations_with_replacement(a.runs, 2)] if a is b else [*product(a.runs, b.runs)]

@@ -111,7 +111,33 @@ def tensor_product(starts_a: Array, a: Array, size_b: int, starts_b: Array, b: A
 
 
 @_kernel
-def add_cross(sums: Array, step: int, weights: Array, starts_a: Array, a: Array, starts_b: Array, b: Array) -> None:
+def cross(
+    weights: Array, size_a: int, starts_a: Array, a: Array, size_b: int, starts_b: Array, b: Array, same: bool
+) -> Array:
+    """A'WB for two whole bands. Of the `same` band's runs, each pair is visited once.
+
+    Four sums that straddle another row's four stall the processor. So while the block is small, each start has
+    four places of its own.
+    """
+    n_pairs, mirrored = len(a) * (len(b) + same) // (1 + same), same and len(a) > 1
+    step = 4 if b.shape[2] == 4 and 8 * size_a * size_b <= len(weights) * n_pairs else 1
+    sums = np.zeros((size_a, size_b * step))
+    for lag in range(len(b)):
+        for r in range(len(a) - lag * same):
+            s = lag + r * same
+            _add_cross(sums, step, weights, starts_a[r], a[r], starts_b[s], b[s])
+        if mirrored and lag == 0:
+            for at in range(sums.size):
+                sums.flat[at] *= 0.5
+    block = sums if step == 1 else _folded(sums)
+    for row in range(size_a * mirrored):
+        for column in range(row + 1):
+            block[row, column] = block[column, row] = block[row, column] + block[column, row]
+    return block
+
+
+@_kernel
+def _add_cross(sums: Array, step: int, weights: Array, starts_a: Array, a: Array, starts_b: Array, b: Array) -> None:
     """Add A'WB to `sums`, for one run of each, with the columns of each start of B from `step` times that start."""
     stride = sums.shape[1]
     if a.shape[1] == b.shape[1] == 4:
@@ -132,14 +158,8 @@ def add_cross(sums: Array, step: int, weights: Array, starts_a: Array, a: Array,
 
 
 @_kernel
-def aligned_zeros(height: int, width: int) -> Array:
-    """Numba aligns arrays for four doubles, and NumPy only for two."""
-    return np.zeros((height, width))
-
-
-@_kernel
-def folded(sums: Array) -> Array:
-    """The sums of `add_cross` for a step of 1, from those for a step of 4."""
+def _folded(sums: Array) -> Array:
+    """The sums of `_add_cross` for a step of 1, from those for a step of 4."""
     block = np.zeros((len(sums), sums.shape[1] // 4))
     for row in range(len(block)):
         for k in range(4):
