@@ -12,7 +12,7 @@ from gamformula.arrays import Array, least_squares
 from gamformula.bases import Basis, Chunk
 from gamformula.bases.radial import monomials, squared_distances
 from gamformula.bases.rows import in_threads
-from gamformula.bases.threads import blas_threads_for
+from gamformula.smoothers.local.projection import Projection
 from gamformula.smoothers.protocol import Local
 
 _PAIRS_AT_ONCE = 30_000
@@ -33,8 +33,8 @@ class Layout:
     merged: bool  # whether a site may stand for several distinct points
     targets: Array  # the sites, then any points that fill the gaps
     polynomials: Callable[[int], Array]  # the coefficients of the monomials up to a degree
-    spread: Array | None = None  # coefficients from values at the targets; None when they are the same
-    gather: Array | None = None  # coefficients from values at the sites
+    spread: Projection | None = None  # coefficients from values at the targets; None when they are the same
+    gather: Projection | None = None  # coefficients from values at the sites
     coarse: "Layout | None" = None  # with one site per basis function, holding the rows that the function covers
     blur: float = 0.0  # the variance that such sharing of rows adds to a window
 
@@ -95,8 +95,8 @@ class LocalFit:
         rule = np.concatenate(list(in_threads(kernel, layout.parts, len(layout.targets) * len(layout.sites) // 8)))
         if layout.spread is None or layout.gather is None:
             return rule
-        with blas_threads_for(len(gram)):
-            return self._exact_on_polynomials(layout.spread @ rule @ layout.gather.T, gram)
+        sums = layout.gather.shares @ (layout.spread.shares @ rule).T
+        return self._exact_on_polynomials(layout.spread.solve(layout.gather.solve(sums).T), gram)
 
     def draft(self, width: float, site_weights: Array, gram: Array, anchor: float) -> Array:
         if self._coarse is None:

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Chunk, Nearest, Spline, Tensor
+from gamformula.bases import Band, Chunk, Nearest, Spline, Tensor
 from gamformula.bases.radial import monomials, squared_distances
-from gamformula.bases.threads import blas_threads_for
 from gamformula.smoothers.breaks import between
 from gamformula.smoothers.local.fit import Layout, polynomials_at
+from gamformula.smoothers.local.projection import Projection
 from gamformula.smoothers.sample import Sample
 from gamformula.smoothers.tabulation import grid_points
 
@@ -33,28 +32,26 @@ def spline_layout(
     sites = sample.sites(keys, [between(_subdivided(at, parts)) for at in breaks] if merged else None)
     fillers = grid_points([_subdivided(at, 2 if len(keys) == 1 else 1) for at in breaks])
     targets = np.vstack([sites.points, fillers])
-    values = basis.evaluate(dict(zip(keys, targets.T, strict=True)), len(targets)).dense(basis.size)
-    weighted = values.T * np.append(sites.counts, np.full(len(fillers), _FILLER_WEIGHT))
-    n_sites = len(sites.points)
-    stiffness = _MERGED_STIFFNESS if merged else _STIFFNESS
-    with blas_threads_for(basis.size):
-        at_sites = weighted[:, :n_sites] @ values[:n_sites] + stiffness * _bending(splines)
-        gather = np.linalg.solve(at_sites, weighted[:, :n_sites])
-        spread = np.linalg.solve(at_sites + weighted[:, n_sites:] @ values[n_sites:], weighted)
+    band, n_sites = basis.evaluate(dict(zip(keys, targets.T, strict=True)), len(targets)), len(sites.points)
+    shape, stiffness = [spline.size for spline in splines], _MERGED_STIFFNESS if merged else _STIFFNESS
+    gather = Projection.of(Band(band.starts[:, :n_sites], band.values[..., :n_sites]), sites.counts, shape, stiffness)
+    spread = Projection.of(band, np.append(sites.counts, np.full(len(fillers), _FILLER_WEIGHT)), shape, stiffness)
     nodes = grid_points([spline.line(centre) for spline, centre in zip(splines, centres, strict=True)]) / scales
     targets = (targets - centres) / scales
 
     def polynomials(degree: int) -> Array:
-        return monomials(nodes, degree + 1) if degree < 2 else spread @ monomials(targets, degree + 1)
+        if degree < 2:
+            return monomials(nodes, degree + 1)
+        return spread.solve(spread.shares @ monomials(targets, degree + 1))
 
     layout = Layout(
         basis, nodes, targets[:n_sites], sites.counts, sites.distinct, sites.find, merged, targets, polynomials
     )
     spacings = [np.diff(at).min() / scale for at, scale in zip(breaks, scales, strict=True)]
-    return replace(layout, spread=spread, gather=gather, coarse=_coarse(layout, weighted[:, :n_sites], spacings))
+    return replace(layout, spread=spread, gather=gather, coarse=_coarse(layout, gather.shares, spacings))
 
 
-def _coarse(layout: Layout, rows: Array, spacings: Sequence[float]) -> Layout:
+def _coarse(layout: Layout, rows: Any, spacings: Sequence[float]) -> Layout:
     """With one site per basis function. `rows` is (functions, sites): each function's share of each site's rows."""
     shares = rows.sum(axis=1)
     shares[shares < 1e-9] = 0
@@ -108,13 +105,3 @@ def _gap_fillers(sample: Sample, keys: Sequence[str], points: Array, scales: Arr
 
 def _subdivided(breaks: Array, parts: int) -> Array:
     return np.interp(np.arange((len(breaks) - 1) * parts + 1) / parts, np.arange(len(breaks)), breaks)
-
-
-def _bending(splines: Sequence[Spline]) -> Array:
-    """Squared second differences of the coefficients along each axis, and a little of their size."""
-    identities: list[Any] = [np.eye(spline.size) for spline in splines]
-    total = 1e-4 * reduce(np.kron, identities)
-    for axis, identity in enumerate(identities):
-        differences = np.diff(identity, 2, axis=0)
-        total += reduce(np.kron, [*identities[:axis], differences.T @ differences, *identities[axis + 1 :]])
-    return total
