@@ -13,6 +13,7 @@ from gamformula.bases.basis import Band
 from gamformula.bases.compiled import CompiledMatrix
 
 _DENSE_UP_TO = 30  # columns per non-zero; beyond it SciPy's sparse product beats BLAS
+_FEW_ROWS = 32  # whose product with a matrix costs less than copying it
 
 
 def side_by_side(bands: Sequence[Band], sizes: Sequence[int]) -> tuple[Array, Array]:
@@ -67,7 +68,7 @@ class LibraryMatrix:
 
     def quadratic(self, symmetric: Array) -> Array:
         """The diagonal of BMB'."""
-        if self._sparse:
+        if self._sparse or len(self._matrix) < _FEW_ROWS:
             return self._along_rows(self._matrix @ symmetric)
         halved = np.array(symmetric, order="F")  # one triangle takes half the work
         halved.flat[:: len(halved) + 1] /= 2
