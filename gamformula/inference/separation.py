@@ -63,11 +63,13 @@ def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: So
 
     if (note := _note(terms, recipe, rows, separated)) is None:
         return Separation(np.zeros(len(design.names), bool), notes=outliers.notes)
+    # A missing-value code such as 9999999999 can outweigh every other row of a straight line.
+    far = find_outliers(rows, _numeric_keys(terms, recipe), separated, lambda chunk: ~lost(chunk))
     shares = np.abs(design.naming @ step[: design.naming.shape[1]]) / np.linalg.norm(design.naming, axis=1)
     return Separation(
         unbounded=shares > 1e-3 * np.sqrt(size / rows.n_rows),
         terms=frozenset(term.label for term in terms),
-        notes=(note, *outliers.notes),
+        notes=(note, *(outliers.notes or far.notes)),
         sound_gram=_gram_without(rows, separated) * (1 / rows.n_rows),
     )
 
@@ -89,8 +91,7 @@ def _lost(family: Family, step: Array) -> Marker:
 
 def _outliers(step: Array, design: Design, recipe: Recipe, rows: Source, lost: Marker) -> Outliers:
     """The lost rows that lie far out along a smooth, unless a parametric term is what moves them."""
-    smoothed = (key for term in design.terms if term.kind == "smooth" for key in term.keys)
-    keys = [key for key in dict.fromkeys(smoothed) if not recipe.kinds[key].is_factor]
+    keys = _numeric_keys([term for term in design.terms if term.kind == "smooth"], recipe)
     pieces = (piece for term in design.terms if term.kind == "parametric" for piece in term.pieces)
     parametric = design.predictor.having(pieces).expand(step)
     return find_outliers(
@@ -99,6 +100,11 @@ def _outliers(step: Array, design: Design, recipe: Recipe, rows: Source, lost: M
         suspects=lambda chunk: lost(chunk) & (np.abs(chunk.matrix().times(parametric)) < RUNNING),
         ordinary=lambda chunk: ~lost(chunk),
     )
+
+
+def _numeric_keys(terms: list[Term], recipe: Recipe) -> list[str]:
+    kinds = {key: recipe.kinds[key] for term in terms for key in term.keys}
+    return [key for key, kind in kinds.items() if not kind.is_factor and kind.width is None]
 
 
 def _spread(predictor: Predictor, coefficients: Array, gram: Square) -> float:

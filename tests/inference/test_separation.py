@@ -46,6 +46,15 @@ def test_the_outlier_is_named():
         gf.gam("y ~ lo(a) + b", with_outlier(outcomes("binomial")), family="binomial").fit()
 
 
+def test_a_missing_value_code_that_swamps_a_line_is_named():
+    data = outcomes("binomial")
+    data.loc[0, ["a", "y"]] = 9999999999, float(data["a"].corr(data["y"]) > 0)
+    with pytest.warns(gf.DataWarning) as caught:
+        fit = gf.gam("y ~ a + b", data, family="binomial").fit()
+    assert str(caught[-1].message).startswith("a is far from its other values in 1 row,")
+    assert fit.bse.isna()["a"]
+
+
 @pytest.mark.parametrize("size", [1, 40])
 def test_an_outlier_neither_hides_nor_joins_a_separated_level(size):
     data = with_outlier(outcomes("binomial"))
