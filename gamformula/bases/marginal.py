@@ -13,26 +13,30 @@ _KEPT = 4096  # evenly spread in rank, beyond that
 
 @dataclass(frozen=True, eq=False)
 class Marginal:
-    values: Array  # the distinct values, increasing; of very many, an even spread and more of both tails
+    values: Array  # the distinct values, increasing; of very many, an even spread, both tails and the gaps
     ranks: Array  # of each among all the distinct values, from 0
     rows: Array  # how many rows are at or below each
 
     @classmethod
-    def of(cls, column: Array, compiled: bool = False) -> "Marginal":
-        if compiled and (steps := grid_steps(column, _EXACT_UP_TO)) is not None:
-            return cls.thinned(*steps)
+    def of(cls, column: Array) -> "Marginal":
         ordered = np.sort(column)
         last = np.append(ordered[1:] != ordered[:-1], True)
-        count = int(np.count_nonzero(last))
-        ranks = kept_ranks(count)
-        places = ranks if count == len(column) else np.flatnonzero(last)[ranks]
-        return cls(ordered[places], ranks, places + 1)
+        values = ordered if last.all() else ordered[last]
+        ranks = np.arange(len(values)) if len(values) <= _EXACT_UP_TO else with_gaps(values, _spread(len(values)))
+        return cls(values[ranks], ranks, (ranks if values is ordered else np.flatnonzero(last)[ranks]) + 1)
+
+    @classmethod
+    def surveyed(cls, column: Array) -> "Marginal":
+        """Much as `of`, and faster for a long column. It loads Numba."""
+        steps = grid_steps(column, _EXACT_UP_TO)
+        return cls.of(column) if steps is None else cls.thinned(*steps)
 
     @classmethod
     def thinned(cls, values: Array, ranks: Array, rows: Array) -> "Marginal":
         """From more steps than are worth keeping."""
-        kept = ranks.searchsorted(kept_ranks(int(ranks[-1]) + 1))
-        kept = kept[np.append(True, kept[1:] > kept[:-1])]
+        if ranks[-1] < _EXACT_UP_TO:
+            return cls(values, ranks, rows)
+        kept = with_gaps(values, ranks.searchsorted(_spread(int(ranks[-1]) + 1)))
         return cls(values[kept], ranks[kept], rows[kept])
 
     @property
@@ -52,10 +56,25 @@ class Marginal:
         return np.interp(ranks, self.ranks, self.values)
 
 
-def kept_ranks(count: int) -> Array:
-    if count <= _EXACT_UP_TO:
-        return np.arange(count)
+def with_gaps(values: Array, places: Array) -> Array:
+    """These places among increasing `values`, and both sides of any gap that takes over half the way between two.
+
+    Interpolation would otherwise put knots and rows where there are none.
+    """
+    places = _in_order(places)
+    kept = values[places]
+    halves = kept[1:] / 2 - kept[:-1] / 2
+    above = values.searchsorted(kept[:-1] + halves).clip(1)
+    above = above[values[above] - values[above - 1] > halves]
+    return _in_order(np.concatenate([places, above - 1, above]))
+
+
+def _spread(count: int) -> Array:
     tail = np.geomspace(1, count // 8, _KEPT // 4).astype(int)  # the tails hold much of the range, and any outliers
-    ranks = np.concatenate([np.rint(np.linspace(0, count - 1, _KEPT)).astype(int), tail, count - 1 - tail])
-    ranks.sort(kind="stable")  # which merges the three runs
-    return ranks[np.append(True, ranks[1:] > ranks[:-1])]
+    return np.concatenate([np.rint(np.linspace(0, count - 1, _KEPT)).astype(int), tail, count - 1 - tail])
+
+
+def _in_order(places: Array) -> Array:
+    """As `np.unique`, but several times as fast on a few runs that are already in order."""
+    places = np.sort(places, kind="stable")
+    return places[np.append(True, places[1:] > places[:-1])]

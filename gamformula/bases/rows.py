@@ -1,7 +1,7 @@
 """Passes over the rows, a chunk at a time, so that no rows-by-coefficients matrix exists."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial, reduce
+from functools import reduce
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
@@ -146,7 +146,7 @@ class Rows:
         return Rows([], {name: column[rows] for name, column in self.columns.items()}, len(rows))
 
     def marginals(self, keys: Sequence[str]) -> list[Marginal]:
-        of = partial(Marginal.of, compiled=self.n_rows >= COMPILE_FROM)
+        of = Marginal.surveyed if self.n_rows >= COMPILE_FROM else Marginal.of
         return list(in_threads(of, [self.columns[key] for key in keys], self.n_rows * (len(keys) > 1)))
 
     def __reduce__(self) -> tuple[Any, ...]:

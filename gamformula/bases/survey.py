@@ -11,7 +11,7 @@ _UNSEEN_TIES = 0.001  # of the distinct values
 
 
 def grid_steps(column: Array, exact_up_to: int) -> tuple[Array, Array, Array] | None:
-    """Each cell's greatest value, after the least of all, with its rank and the number of rows at or below it.
+    """The values that end each cell or follow a gap, their ranks, and the number of rows at or below each.
 
     A cell is taken to hold either one value or no ties. None if that is not so, or if the cells are too coarse.
     """
@@ -22,7 +22,8 @@ def grid_steps(column: Array, exact_up_to: int) -> tuple[Array, Array, Array] | 
         return None
     marks = np.zeros(max(_LEAST_MARKS, len(column)) // 64, np.uint64)
     cells = kernels.survey(plain(column), low, 1 / (high - low), marks)
-    counts, least, greatest = cells.take(np.flatnonzero(cells[:, 0] > 0), axis=0).T
+    occupied = np.flatnonzero(cells[:, 0] > 0)
+    counts, least, greatest = cells.take(occupied, axis=0).T
     counts, single = counts.astype(int), least == greatest
     distinct = np.where(single, 1, counts)
     total = distinct.sum()
@@ -32,4 +33,10 @@ def grid_steps(column: Array, exact_up_to: int) -> tuple[Array, Array, Array] | 
         counted = -n_bits * np.log1p(-np.bitwise_count(marks).sum(dtype=np.int64) / n_bits)
         if total <= exact_up_to or distinct.max() > _CROWDED * total or counted < (1 - _UNSEEN_TIES) * total:
             return None
-    return greatest, distinct.cumsum() - 1, counts.cumsum()
+    ranks, rows = distinct.cumsum() - 1, counts.cumsum()
+    at = np.flatnonzero(~single[1:] & (np.diff(occupied) > 1)) + 1
+    return (
+        np.insert(greatest, at, least[at]),
+        np.insert(ranks, at, ranks[at - 1] + 1),
+        np.insert(rows, at, rows[at - 1] + 1),
+    )

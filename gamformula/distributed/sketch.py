@@ -12,6 +12,7 @@ import pandas as pd
 
 from gamformula.arrays import Array
 from gamformula.bases import Marginal
+from gamformula.bases.marginal import with_gaps
 
 _SAMPLED = 131_072  # distinct values; up to this many, the result is exact
 _STEPS = 16_384  # of a staircase, by each of its measures
@@ -64,7 +65,7 @@ class Staircase:
         return Staircase(values, below, through).thinned()
 
     def thinned(self) -> "Staircase":
-        """Keep an even spread by each measure, which takes in every large tie, and more of both tails."""
+        """Keep an even spread by each measure, which takes in every large tie, both tails and the gaps."""
         if len(self.values) <= _STEPS:
             return self
         places = [np.array([0, len(self.values) - 1])]
@@ -72,7 +73,7 @@ class Staircase:
             tail = np.geomspace(1, counts[-1] / 8, _TAIL_STEPS).round()
             targets = np.concatenate([np.linspace(1, counts[-1], _STEPS), tail, counts[-1] - tail])
             places.append(counts.searchsorted(targets))
-        kept = np.unique(np.concatenate(places).clip(max=len(self.values) - 1))
+        kept = with_gaps(self.values, np.concatenate(places).clip(max=len(self.values) - 1))
         return Staircase(self.values[kept], self.below[:, kept], self.through[:, kept])
 
     def _at(self, points: Array) -> tuple[Array, Array]:

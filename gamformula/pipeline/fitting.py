@@ -48,7 +48,7 @@ def fit_problem(problem: Problem, settings: Settings) -> Fit:
     parametric = Parametric(problem.codings, formula.intercept, sample)
     terms = [term for term in formula if isinstance(term, SmoothTerm)]
     check_sizes_asked(terms)
-    sample.sort([each.text for term in terms for each in term.variables if not kinds[each.text].is_factor])
+    sample.prepare([each.text for term in terms for each in term.variables if not kinds[each.text].is_factor])
     has_constant = formula.intercept or any(not coding.numerics for coding in problem.codings)
     data = Data(problem.rows, _typical_eta(family, problem.rows) if has_constant else 0.0)
     growth = dict.fromkeys(terms, 0)

@@ -20,14 +20,14 @@ class Sample:
     def where(self, key: str, code: int) -> "Sample":
         return Sample(self.rows.where(key, code), self.levels)
 
-    def sort(self, keys: Sequence[str]) -> None:
+    def prepare(self, keys: Sequence[str]) -> None:
         """Find these variables' distributions in one go, ahead of the questions that need them."""
         keys = [key for key in dict.fromkeys(keys) if key not in self._marginals]
         self._marginals.update(zip(keys, self.rows.marginals(keys) if keys else (), strict=True))
 
     def __getitem__(self, key: str) -> Marginal:
         if key not in self._marginals:
-            self.sort([key])
+            self.prepare([key])
         return self._marginals[key]
 
     def evenly(self, key: str, count: int) -> Array:

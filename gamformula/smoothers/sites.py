@@ -51,7 +51,7 @@ def merged_sites(rows: Source, marginals: Mapping[str, Marginal], edges: Sequenc
     origins = np.array([marginal.quantiles(0.5) for marginal in marginals.values()])
     found, places = _occupied_cells(rows, grid, dict(zip(grid, origins, strict=True)))
     counts = found.sums[0].astype(int)
-    room = prod(_distinct_between(marginals[key], grid[key])[place] for key, place in zip(grid, places, strict=True))
+    room = prod(_distinct_along(marginals[key], place, counts)[place] for key, place in zip(grid, places, strict=True))
     return Sites(origins + (found.sums[1:] / counts).T, counts, np.clip(room, 1, counts), SiteFinder(grid, found.cells))
 
 
@@ -68,6 +68,7 @@ def _occupied_cells(
     return found, np.unravel_index(found.cells, [len(cuts) + 1 for cuts in grid.values()])
 
 
-def _distinct_between(marginal: Marginal, edges: Array) -> Array:
-    below = np.floor(np.interp(edges, marginal.values, marginal.ranks)) + 1
-    return np.diff(below, prepend=0, append=marginal.n_distinct)
+def _distinct_along(marginal: Marginal, places: Array, counts: Array) -> Array:
+    """The distinct values at each place on one axis. Going by its rows makes that exact wherever there are no ties."""
+    through = np.interp(np.bincount(places, counts).cumsum(), marginal.rows, marginal.ranks + 1)
+    return np.diff(np.rint(through), prepend=0)

@@ -20,6 +20,7 @@ SURVEYED = {
     "signed zeros": np.round(Z) * np.sign(U - 0.5),
     "whole years": np.round(40 + 15 * Z),
     "tenths of a kilogram": np.round(80 + 15 * Z, 1),
+    "two clusters": Z + 20 * (U < 0.5),
     "tiny units": 1e-200 * Z,
 }
 SORTED = {
@@ -33,7 +34,7 @@ SORTED = {
 
 
 def check_against_sorting(column):
-    found, (distinct, counts) = Marginal.of(column, compiled=True), np.unique(column, return_counts=True)
+    found, (distinct, counts) = Marginal.surveyed(column), np.unique(column, return_counts=True)
     places = distinct.searchsorted(found.values)
     np.testing.assert_array_equal(distinct[places], found.values)
     np.testing.assert_array_equal(found.rows, counts.cumsum()[places])
@@ -60,6 +61,6 @@ def test_agrees_with_sorting_whatever_the_skew_rounding_and_units(skew, digits, 
 
 @pytest.mark.parametrize("name", ["normal", "half zeros"])
 def test_the_order_of_the_rows_does_not_matter(name):
-    first, second = (Marginal.of(column, compiled=True) for column in (SURVEYED[name], np.sort(SURVEYED[name])))
+    first, second = (Marginal.surveyed(column) for column in (SURVEYED[name], np.sort(SURVEYED[name])))
     for part in ("values", "ranks", "rows"):
         np.testing.assert_array_equal(getattr(first, part), getattr(second, part))
