@@ -26,6 +26,7 @@ class LocalSmoother:
         self.width = float(self._widths[self._index])
         self.trace = 0.0  # of its own smoother, without the constant if it is centred
         self._searches = self._changes = 0
+        self.cramped = False  # whether its narrowest window still leaves far more bias than noise
         self._rules: dict[tuple[float, bool], tuple[Array, float]] = {}
         self._site_weights = np.empty(0)
 
@@ -78,6 +79,7 @@ class LocalSmoother:
         for stride in (2, 1) if self._searches < _SCANS else (1,):
             while (better := min(best, min(best + stride, last), max(best - stride, 0), key=score)) != best:
                 best = better
+        self.cramped = best == 0 < last and score(1) - score(0) > _IMPLAUSIBLE + 2 * measure(0)[1]
         self._searches += 1
         self._changes += best != self._index
         self._index, self.width = best, float(self._widths[best])

@@ -20,6 +20,8 @@ from gamformula.inference.misfit import response_means
 from gamformula.pipeline.growth import short_bases
 from gamformula.smoothers import SMOOTHERS, Sample, Smoother
 
+_AT_LIMIT = "has reached its largest basis, and may be too smooth. Transforming a skewed variable can help."
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -65,8 +67,7 @@ def fit_problem(problem: Problem, settings: Settings) -> Fit:
         short = short_bases(smooths, fit, sample, growth)
         growing = {smooth.term: steps for smooth, steps in short if not smooth.plan.at_limit}
         if not growing:
-            notes = (f"{smooth.label} has reached its largest basis, and may be too smooth." for smooth, _ in short)
-            return replace(fit, notes=tuple(notes))
+            return replace(fit, notes=tuple(f"{smooth.label} {_AT_LIMIT}" for smooth, _ in short))
         growth |= {term: growth[term] + steps for term, steps in growing.items()}
 
 

@@ -30,7 +30,7 @@ def short_bases(
     patterns = finest_patterns(
         fit.data.rows, solution.family, [_grid(smooth, sample, growth[smooth.term]) for smooth in smooths]
     )
-    narrowest = {smoother.block: smoother.at_narrowest for smoother in solution.backfitter.local}
+    local = {smoother.block: smoother for smoother in solution.backfitter.local}
     short = []
     for smooth, cells in zip(smooths, patterns, strict=True):
         block, dimension = blocks[smooth.label][-1], len(smooth.keys)
@@ -38,9 +38,9 @@ def short_bases(
             capacity = float(block.coefficients.stop - block.coefficients.start)
             full = capacity > 8 and _is_full(fit, block.coefficients)
         else:
-            capacity, full = smooth.plan.basis.size / 3, narrowest[block]
-        if smooth.plan.at_limit and block.spec.df is None:  # that costs little unless it leaves a pattern
-            full = full and cells > 0
+            capacity, full = smooth.plan.basis.size / 3, local[block].at_narrowest
+        if smooth.plan.at_limit and block.spec.df is None:  # that costs little unless it leaves a pattern or a bias
+            full = full and (cells > 0 or block in local and local[block].cramped)
         needed = cells / 2**dimension if block.spec.df is None else 0
         steps = min(int(np.ceil(np.log2(max(needed / capacity, 1)))), 4 // dimension)
         if dimension > 1 and growth[smooth.term] >= 2:  # larger surfaces are too dear to try on suspicion

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from unittest import mock
 
 import cloudpickle
 import dask.dataframe as dd
@@ -19,7 +20,8 @@ from gamformula.distributed import source
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
+    # Dask sets BLAS's thread count in the environment, which later tests' processes would inherit.
+    with mock.patch.dict(os.environ), LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
         yield client
 
 

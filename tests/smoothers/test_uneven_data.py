@@ -52,12 +52,18 @@ def test_a_kernel_surface_on_a_skewed_variable_is_close_to_the_exact_one():
     assert gap.std() < 0.01 * data.y.std()
 
 
-@pytest.mark.parametrize("kernel", ["gaussian", "tricube"])
+@pytest.mark.parametrize("kernel", ["gaussian", "tricube", "uniform"])
 def test_the_bands_of_a_kernel_surface_on_a_skewed_variable_cover_it(kernel):
     data = skewed_surface(40_000)
     bands = gf.gam(f'y ~ k(x, z, kernel="{kernel}")', data).fit().get_prediction().summary_frame()
     assert data.truth.between(bands.mean_ci_lower, bands.mean_ci_upper).mean() > 0.88
     assert rms(bands["mean"] - data.truth) < 0.06
+
+
+def test_a_window_that_cannot_narrow_enough_says_so():
+    data = skewed_surface(20_000)
+    with pytest.warns(gf.DataWarning, match="may be too smooth. Transforming"):
+        gf.gam("y ~ k(x, z)", data.assign(x=data.x**2)).fit()
 
 
 @pytest.mark.parametrize("sizes", [[9], [5, 7]])

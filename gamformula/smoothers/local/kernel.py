@@ -9,7 +9,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.formula import Signature
 from gamformula.smoothers.local.fit import Layout, LocalFit, lattice
-from gamformula.smoothers.local.layouts import FINE_SITES_UP_TO, MOST_SITES, lattice_breaks, site_layout, spline_layout
+from gamformula.smoothers.local.layouts import MOST_SITES, lattice_breaks, site_layout, spline_layout, surface_layout
 from gamformula.smoothers.local.neighbours import tie_tolerance
 from gamformula.smoothers.local.plans import local_plan, magnitude, unit_scales
 from gamformula.smoothers.options import POSITIVE, as_tuple, one_of, one_or_more
@@ -107,12 +107,8 @@ def _sites_needed(request: Request, width: float, spread: float) -> float:
 
 
 def _affordable(request: Request, kernel: _Kernel, scales: Array, width: float, spread: float) -> bool:
-    most = _FINEST_SURFACE if _is_smooth_surface(request, kernel) else 2000
+    most = (2000, _FINEST_SURFACE)[len(request.keys) - 1]
     return _sites_needed(request, width, spread) <= most or _breaks(request, kernel, scales, width, spread) is not None
-
-
-def _is_smooth_surface(request: Request, kernel: _Kernel) -> bool:
-    return len(request.keys) == 2 and kernel.shape is not None
 
 
 def _layout(
@@ -123,12 +119,10 @@ def _layout(
         return spline_layout(sample, keys, scales, breaks, 1500 if fixed else (300, 1000)[len(keys) - 1])
     needed = _sites_needed(request, width, spread)
     n_sites = max(int(needed), 1000 if fixed else 500)
-    if _is_smooth_surface(request, kernel) and needed <= _FINEST_SURFACE:
-        # A surface's cells would show as steps, so crowd a spline's breaks where the rows are.
+    if len(keys) == 2 and needed <= _FINEST_SURFACE:
         few = (2500 if needed <= MOST_SITES else MOST_SITES) if fixed else min(n_sites, 1500)
         if sample.count_distinct(keys, few) > few:
-            count = int(min(n_sites, FINE_SITES_UP_TO) ** 0.5) - 2
-            return spline_layout(sample, keys, scales, [sample.breaks(key, count) for key in keys], few)
+            return surface_layout(sample, keys, scales, n_sites)
     if needed <= MOST_SITES:
         return site_layout(sample, keys, scales, n_sites, 2500 if fixed else n_sites)
     if sample.count_distinct(keys, MOST_SITES) <= MOST_SITES:

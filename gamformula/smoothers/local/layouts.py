@@ -16,7 +16,7 @@ from gamformula.smoothers.sample import Sample
 from gamformula.smoothers.tabulation import grid_points
 
 MOST_SITES = 4000
-FINE_SITES_UP_TO = 1000  # functions of a surface, beyond which four sites to each would take seconds
+_FINE_SITES_UP_TO = 1000  # functions of a surface, beyond which four sites to each would take seconds
 _FILLER_WEIGHT = 1e-3  # of a point in a gap, against 1 for a row
 _STIFFNESS, _MERGED_STIFFNESS = 1e-6, 1e-4  # settles the coefficients that the sites leave open
 
@@ -28,7 +28,7 @@ def spline_layout(
     splines = [Spline.between(key, at) for key, at in zip(keys, breaks, strict=True)]
     basis, centres = Tensor.of(*splines), sample.medians(keys)
     merged = sample.count_distinct(keys, exact_up_to) > exact_up_to
-    parts = max(2, exact_up_to // len(breaks[0])) if len(keys) == 1 else 1 + (basis.size < FINE_SITES_UP_TO)
+    parts = max(2, exact_up_to // len(breaks[0])) if len(keys) == 1 else 1 + (basis.size < _FINE_SITES_UP_TO)
     sites = sample.sites(keys, [between(_subdivided(at, parts)) for at in breaks] if merged else None)
     fillers = grid_points([_subdivided(at, 2 if len(keys) == 1 else 1) for at in breaks])
     targets = np.vstack([sites.points, fillers])
@@ -49,6 +49,12 @@ def spline_layout(
     )
     spacings = [np.diff(at).min() / scale for at, scale in zip(breaks, scales, strict=True)]
     return replace(layout, spread=spread, gather=gather, coarse=_coarse(layout, gather.shares, spacings))
+
+
+def surface_layout(sample: Sample, keys: Sequence[str], scales: Array, size: int) -> Layout:
+    """For two variables of many points, whose cells would show as steps: a spline crowded where the rows are."""
+    count = int(min(size, _FINE_SITES_UP_TO) ** 0.5) - 2
+    return spline_layout(sample, keys, scales, [sample.breaks(key, count) for key in keys], 0)
 
 
 def _coarse(layout: Layout, rows: Any, spacings: Sequence[float]) -> Layout:
