@@ -103,7 +103,10 @@ class CompiledMatrix:
         return self._kernels.cross(weights, a.size, a.starts, a.values, b.size, b.starts, b.values, a is b)
 
     def _pairs(self) -> list[tuple[_Block, _Block]]:
-        return [*combinations_with_replacement(self._blocks, 2), *product(self._columns, self._blocks)]
+        """A few blocks against a few at a time, so that their values stay in cache."""
+        blocks = self._blocks
+        places = sorted(combinations_with_replacement(range(len(blocks)), 2), key=lambda at: (at[0] // 4, at[1] // 4))
+        return [*((blocks[i], blocks[j]) for i, j in places), *product(self._columns, blocks)]
 
 
 def _run_pairs(a: _Block, b: _Block) -> list[tuple[_Run, _Run]]:

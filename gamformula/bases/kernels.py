@@ -232,3 +232,20 @@ def survey(x: Array, low: float, rate: float, marks: Array) -> Array:
         bit = (mixed >> uint64(32)) * n_bits >> uint64(32)
         marks[bit >> uint64(6)] |= uint64(1) << (bit & uint64(63))
     return cells
+
+
+@_kernel
+def cell_steps(cells: Array) -> tuple[Array, Array, Array]:
+    """For `grid_steps`, from the cells of `survey`."""
+    room = len(cells) + 1  # a cell gives two steps only after one that gave none
+    values, ranks, rows = np.empty(room), np.empty(room, np.int64), np.empty(room, np.int64)
+    step, rank, row = 0, -1, 0
+    for index in range(len(cells)):
+        count, least, greatest = int(cells[index, 0]), cells[index, 1], cells[index, 2]
+        if least < greatest and cells[index - 1, 0] == 0:
+            values[step], ranks[step], rows[step] = least, rank + 1, row + 1
+            step += 1
+        rank, row = rank + (1 if least == greatest else count), row + count
+        values[step], ranks[step], rows[step] = greatest, rank, row
+        step += count > 0
+    return values[:step], ranks[:step], rows[:step]

@@ -21,22 +21,11 @@ def grid_steps(column: Array, exact_up_to: int) -> tuple[Array, Array, Array] | 
     if not 1e-290 < high - low < np.inf:
         return None
     marks = np.zeros(max(_LEAST_MARKS, len(column)) // 64, np.uint64)
-    cells = kernels.survey(plain(column), low, 1 / (high - low), marks)
-    occupied = np.flatnonzero(cells[:, 0] > 0)
-    counts, least, greatest = cells.take(occupied, axis=0).T
-    counts, single = counts.astype(int), least == greatest
-    distinct = np.where(single, 1, counts)
-    total = distinct.sum()
-    if not single.all():
+    values, ranks, rows = kernels.cell_steps(kernels.survey(plain(column), low, 1 / (high - low), marks))
+    if (total := ranks[-1] + 1) > len(values):  # some values lie within the cells
         # Linear counting (Whang, Vander-Zanden and Taylor 1990): each distinct value has marked one bit at random.
         n_bits = 64 * len(marks)
         counted = -n_bits * np.log1p(-np.bitwise_count(marks).sum(dtype=np.int64) / n_bits)
-        if total <= exact_up_to or distinct.max() > _CROWDED * total or counted < (1 - _UNSEEN_TIES) * total:
+        if total <= exact_up_to or np.diff(ranks).max() > _CROWDED * total or counted < (1 - _UNSEEN_TIES) * total:
             return None
-    ranks, rows = distinct.cumsum() - 1, counts.cumsum()
-    at = np.flatnonzero(~single[1:] & (np.diff(occupied) > 1)) + 1
-    return (
-        np.insert(greatest, at, least[at]),
-        np.insert(ranks, at, ranks[at - 1] + 1),
-        np.insert(rows, at, rows[at - 1] + 1),
-    )
+    return values, ranks, rows
