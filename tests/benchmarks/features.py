@@ -37,9 +37,9 @@ def awkward(n):
 
 
 def seconds(call):
-    """The better of two runs, or one slow one."""
+    """The better of two runs, since the first may load kernels, or one very slow one."""
     times = []
-    while len(times) < 2 and sum(times) < 1:
+    while len(times) < 2 and sum(times) < 3:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
