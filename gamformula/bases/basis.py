@@ -70,8 +70,7 @@ class Basis(Protocol):
 
 def plain(values: Array, dtype: type = np.float64) -> Array:
     """Contiguous and writable: Numba would compile a kernel afresh for any other kind of array."""
-    values = np.ascontiguousarray(values, dtype)
-    return values if values.flags.writeable else values.copy()
+    return np.require(values, dtype, ["C", "W"])
 
 
 def locate(breaks: Array, x: Array, compiled: bool) -> Array:

@@ -64,12 +64,12 @@ def _along(step: Array, design: Design, family: Family, recipe: Recipe, rows: So
     if (note := _note(terms, recipe, rows, separated)) is None:
         return Separation(np.zeros(len(design.names), bool), notes=outliers.notes)
     # A missing-value code such as 9999999999 can outweigh every other row of a straight line.
-    far = find_outliers(rows, _numeric_keys(terms, recipe), separated, lambda chunk: ~lost(chunk))
+    causes = outliers.notes or find_outliers(rows, _numeric_keys(terms, recipe), separated, lambda c: ~lost(c)).notes
     shares = np.abs(design.naming @ step[: design.naming.shape[1]]) / np.linalg.norm(design.naming, axis=1)
     return Separation(
         unbounded=shares > 1e-3 * np.sqrt(size / rows.n_rows),
         terms=frozenset(term.label for term in terms),
-        notes=(note, *(outliers.notes or far.notes)),
+        notes=(note, *causes),
         sound_gram=_gram_without(rows, separated) * (1 / rows.n_rows),
     )
 

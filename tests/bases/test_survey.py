@@ -53,7 +53,7 @@ def test_agrees_with_sorting(name):
     check_against_sorting(column)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=25)
 @given(st.floats(0.01, 3), st.integers(0, 7), st.sampled_from([-1e6, -1, 1e-3, 1]), st.sampled_from([0, 1e9]))
 def test_agrees_with_sorting_whatever_the_skew_rounding_and_units(skew, digits, unit, origin):
     check_against_sorting(origin + unit * np.round(np.exp(skew * Z), digits))

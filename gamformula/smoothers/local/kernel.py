@@ -120,8 +120,9 @@ def _layout(
     needed = _sites_needed(request, width, spread)
     n_sites = max(int(needed), 1000 if fixed else 500)
     if len(keys) == 2 and needed <= _FINEST_SURFACE:
-        few = (2500 if needed <= MOST_SITES else MOST_SITES) if fixed else min(n_sites, 1500)
-        if sample.count_distinct(keys, few) > few:
+        # A given width stays exact for as many points as the site layouts below would keep it so.
+        exact_up_to = (2500 if needed <= MOST_SITES else MOST_SITES) if fixed else min(n_sites, 1500)
+        if sample.count_distinct(keys, exact_up_to) > exact_up_to:
             return surface_layout(sample, keys, scales, n_sites)
     if needed <= MOST_SITES:
         return site_layout(sample, keys, scales, n_sites, 2500 if fixed else n_sites)
