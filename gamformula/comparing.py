@@ -1,18 +1,17 @@
 """Compare fitted models."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gamformula.errors import GamError
 from gamformula.inference.model import FittedModel
 from gamformula.model import Gam
 from gamformula.results import GamResults
+lazy from gamformula.report.comparison import deviance_document, side_by_side_document, term_document
+lazy from gamformula.report.document import FramedDocument
 
-if TYPE_CHECKING:
-    from gamformula.report.document import FramedDocument
 
-
-def anova(*fits: GamResults, test: str | None = None) -> "FramedDocument":
+def anova(*fits: GamResults, test: str | None = None) -> FramedDocument:
     """The analysis of deviance of nested models, each against the one before it; of one model, its tests of terms.
 
     Parameters
@@ -27,8 +26,6 @@ def anova(*fits: GamResults, test: str | None = None) -> "FramedDocument":
     A table that prints and exports as a summary does. Its `frame` has a row per model, with `resid_df`,
     `resid_deviance`, `df`, `deviance`, `statistic` and `pvalue`; for one model it is `term_table()`.
     """
-    from gamformula.report.comparison import deviance_document, term_document
-
     models = _models(fits, "anova")
     if len(fits) > 1:
         return deviance_document(models, test)
@@ -37,7 +34,7 @@ def anova(*fits: GamResults, test: str | None = None) -> "FramedDocument":
     return term_document(models[0], fits[0].term_table())
 
 
-def compare(*fits: GamResults, names: Iterable[str] | None = None) -> "FramedDocument":
+def compare(*fits: GamResults, names: Iterable[str] | None = None) -> FramedDocument:
     """Set models side by side: their coefficients, smooths and measures of fit. They need not be nested.
 
     Parameters
@@ -50,8 +47,6 @@ def compare(*fits: GamResults, names: Iterable[str] | None = None) -> "FramedDoc
     -------
     A table that prints and exports as a summary does. Its `frame` has a column per model.
     """
-    from gamformula.report.comparison import side_by_side_document
-
     models = _models(fits, "compare")
     if names is None:
         names = [f"Model {place}" for place in range(1, len(fits) + 1)]

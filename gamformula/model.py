@@ -17,6 +17,7 @@ from gamformula.inference.training import fit_model
 from gamformula.results import GamResults
 from gamformula.smoothers.vocabulary import parse_with_smoothers
 from gamformula.spec import ModelSpec
+lazy from gamformula.data.distributed import read_partitions
 
 _FIT_ARGUMENTS = ("method", "select", "gamma", "max_cycles", "cov_type", "cov_kwds")
 _ELSEWHERE = {
@@ -163,6 +164,4 @@ def gam(
 def _read(spec: ModelSpec, data: Any) -> ModelData:
     if not is_dask(data):
         return read_in_memory(spec, data)
-    from gamformula.data.distributed import read_partitions
-
     return read_partitions(spec, data)

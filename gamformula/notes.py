@@ -1,7 +1,7 @@
 """Warnings and errors about the data. Code reads their `code` and `fields`, and only people read their words."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from gamformula.errors import ConvergenceWarning, DataError, DataWarning, GamWarning
 
@@ -131,17 +131,14 @@ class ErrorMessage(Message):
     words = ERROR_WORDS
 
     @classmethod
-    def of(cls, error: DataError) -> "ErrorMessage":
+    def of(cls, error: DataError) -> ErrorMessage:
         match error.args:
             case (ErrorMessage() as message,):
                 return message
         return cls("uncoded", text=str(error))
 
 
-M = TypeVar("M", bound=Message)
-
-
-def merged(messages: Iterable[M]) -> tuple[M, ...]:
+def merged[M: Message](messages: Iterable[M]) -> tuple[M, ...]:
     """From the messages on several sets of rows, one on each subject: the first, with the rows of all."""
     found: dict[tuple[Any, ...], M] = {}
     for message in messages:

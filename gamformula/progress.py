@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+lazy from tqdm.auto import tqdm
+
 _PATIENCE = 2.0  # seconds
 
 
@@ -19,8 +21,6 @@ class _Progress:
         if self.bar is not None:
             self.bar.update()
         elif time.monotonic() - self._start > _PATIENCE:
-            from tqdm.auto import tqdm
-
             # `disable=None` keeps it to terminals and notebooks, out of log files.
             self.bar = tqdm(desc=self._description, initial=self._steps, unit=" steps", leave=False, disable=None)
 

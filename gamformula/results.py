@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -29,11 +29,13 @@ from gamformula.inference.refits.dropping import drop_each
 from gamformula.inference.training import training_of
 from gamformula.notes import Note
 from gamformula.spec import ModelSpec
-
-if TYPE_CHECKING:
-    from gamformula.data.distributed import LazyPrediction
-    from gamformula.report.check import Check
-    from gamformula.report.document import Document
+lazy from gamformula.data.distributed import LazyPrediction, lazy_augment, lazy_predict
+lazy from gamformula.report.check import Check, check_model
+lazy from gamformula.report.document import Document
+lazy from gamformula.report.page import write_report
+lazy from gamformula.report.plots import plot_terms
+lazy from gamformula.report.summary import summarise
+lazy from gamformula.storage import read, save
 
 
 class GamResults:
@@ -242,8 +244,6 @@ class GamResults:
         """
         prediction.check_type(type, ("response", "link", "terms"))
         if is_dask(data):
-            from gamformula.data.distributed import lazy_predict
-
             on_rows = partial(self._portable().predict, type=type, exclude=exclude, offset=offset)
             return lazy_predict(on_rows, data, self._fitted.recipe, offset=offset)
         kept, excluded = prediction.without(self._fitted, exclude)
@@ -261,7 +261,7 @@ class GamResults:
         *,
         offset: Any = None,
         weights: Any = None,
-    ) -> "Prediction | LazyPrediction":
+    ) -> Prediction | LazyPrediction:
         """Predict with standard errors and intervals; call `summary_frame()` on the result.
 
         The arguments are those of `predict`. `weights` are the new observations' (for a binomial model, their
@@ -269,8 +269,6 @@ class GamResults:
         """
         prediction.check_type(type, ("response", "link"))
         if is_dask(data):
-            from gamformula.data.distributed import LazyPrediction
-
             given = {"offset": offset, "weights": weights}
             on_rows = partial(self._portable().get_prediction, type=type, exclude=exclude, **given)
             return LazyPrediction(on_rows, data, self._fitted.recipe, **given)
@@ -299,8 +297,6 @@ class GamResults:
         """
         prediction.check_type(type, ("response", "link"))
         if is_dask(data):
-            from gamformula.data.distributed import lazy_augment
-
             given = {"offset": offset, "weights": weights}
             augment = partial(self._portable().augment, type=type, exclude=exclude, name=name, **given)
             return lazy_augment(partial(augment, intervals=intervals, alpha=alpha), data, **given)
@@ -313,7 +309,7 @@ class GamResults:
 
         return with_columns(data, columns)
 
-    def _portable(self) -> "GamResults":
+    def _portable(self) -> GamResults:
         """The fit without its rows or its model, to send to workers."""
         return GamResults(self._fitted.without_rows(), None)
 
@@ -388,7 +384,7 @@ class GamResults:
 
     # Other models of the same data
 
-    def update(self, formula: str | None = None, **changes: Any) -> "GamResults":
+    def update(self, formula: str | None = None, **changes: Any) -> GamResults:
         """Refit with changes, as in R: `fit.update(". ~ . + s(z)")`, where a dot stands for what was there.
 
         `changes` are any arguments of `gam` or `fit`, such as `data`, `family` or `method`.
@@ -412,12 +408,10 @@ class GamResults:
         """Refit `n` times with random weights. The result has `effect`, `predict`, `params` and `conf_int`."""
         return bootstrap(self._fitted, n, seed)
 
-    # Reports. Each imports its libraries when first used, so that a script which only fits starts quickly.
+    # Reports
 
-    def summary(self, alpha: float = 0.05) -> "Document":
+    def summary(self, alpha: float = 0.05) -> Document:
         """The tables of the fit. Print it, or export it with `as_html()`, `as_latex()`, `to_docx()` and their like."""
-        from gamformula.report.summary import summarise
-
         return summarise(self._fitted, alpha)
 
     def plot(self, terms: str | Collection[str] | None = None, **options: Any) -> Any:
@@ -430,14 +424,10 @@ class GamResults:
             `scale` ("link" or "response"), `residuals`, `rug`, `simultaneous`, `alpha`, `sharey`, `ax`, `ncols`,
             `figsize`, and `pyplot` (False keeps the figure out of pyplot, as a server should).
         """
-        from gamformula.report.plots import plot_terms
-
         return plot_terms(self._fitted, terms, **options)
 
-    def check(self, *, seed: int = 0) -> "Check":
+    def check(self, *, seed: int = 0) -> Check:
         """Diagnostics: print the result for its tables, and call its `plot()` for the residual plots."""
-        from gamformula.report.check import check_model
-
         return check_model(self._fitted, seed=seed)
 
     def concurvity(self, full: bool = True) -> pd.DataFrame:
@@ -446,14 +436,10 @@ class GamResults:
 
     def report(self, path: str | PathLike[str], alpha: float = 0.05) -> None:
         """Write one self-contained HTML page: tables, plots, diagnostics and a methods paragraph."""
-        from gamformula.report.page import write_report
-
         write_report(self._fitted, path, alpha)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit, without its rows, to a file of JSON and arrays that `gamformula.load` reads."""
-        from gamformula.storage import save
-
         save(self._fitted, path)
 
     # For users' own calculations
@@ -509,7 +495,5 @@ def load(path: str | PathLike[str], *, context: Mapping[str, Any] | None = None)
     GamError
         If the file is cut short, damaged, not a model or of a newer format, or if a function is not given.
     """
-    from gamformula.storage import read
-
     fitted = read(path, context)
     return GamResults(fitted, SavedModel(fitted.formula, fitted.response, list(fitted.names)))

@@ -66,9 +66,7 @@ class ModelSpec:
             if takes_factor == may_be_factor
         }
 
-    def to_fit(
-        self, method: Any, select: Any, gamma: Any, max_cycles: Any, cov_type: Any, cov_kwds: Any
-    ) -> "ModelSpec":
+    def to_fit(self, method: Any, select: Any, gamma: Any, max_cycles: Any, cov_type: Any, cov_kwds: Any) -> ModelSpec:
         """With the arguments of `fit()`."""
         _require_one_of("method", method or self.dialect.method, tuple(_METHODS))
         _require_one_of("cov_type", cov_type, _COV_TYPES)

@@ -251,7 +251,7 @@ def test_threads_and_forked_workers_give_the_same_answers():
     expected = [large_fit(seed) for seed in range(3)]
     for pool in (ThreadPoolExecutor(3), ProcessPoolExecutor(2, get_context("fork"))):
         with pool:
-            assert all(map(pd.Series.equals, pool.map(large_fit, range(3)), expected))
+            assert all(map(pd.Series.equals, pool.map(large_fit, range(3)), expected, strict=True))
 
 
 @settings(max_examples=40, phases=[Phase.generate])

@@ -7,6 +7,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.linalg.band import Band
+lazy from gamformula.linalg import kernels
 
 Columns = Mapping[str, Array]
 
@@ -25,8 +26,6 @@ class Basis(Protocol):
 def locate(breaks: Array, x: Array, compiled: bool) -> Array:
     """The number of `breaks` at or below each x."""
     if compiled:
-        from gamformula.linalg import kernels
-
         return kernels.locate(breaks, x)
     # Sorting x costs less than the mispredicted branches of searching in a random order.
     order = x.argsort()

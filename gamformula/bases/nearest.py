@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Columns, locate
@@ -35,6 +36,4 @@ class Nearest:
 
     @cached_property
     def _tree(self) -> Any:
-        from scipy.spatial import KDTree
-
         return KDTree(self.points)

@@ -69,7 +69,7 @@ class Products:
     scales: tuple[Array, ...]
 
     @classmethod
-    def unchanged(cls, key: str) -> "Products":
+    def unchanged(cls, key: str) -> Products:
         return cls((key,), (np.zeros(1),), (np.ones(1),))
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases.basis import Columns, locate
 from gamformula.linalg.band import Band
+lazy from gamformula.linalg import kernels
 
 
 class _Table(NamedTuple):
@@ -31,7 +32,7 @@ class Spline:
     cyclic: bool = False
 
     @classmethod
-    def between(cls, key: str, breaks: Array, cyclic: bool = False) -> "Spline":
+    def between(cls, key: str, breaks: Array, cyclic: bool = False) -> Spline:
         """The cubic splines with these breaks."""
         gaps = breaks[1:] - breaks[:-1]
         # Spreading the outer knots, rather than stacking them, keeps a short end interval well conditioned.
@@ -60,8 +61,6 @@ class Spline:
             x = breaks[0] + (x - breaks[0]) % (breaks[-1] - breaks[0])
         intervals = locate(breaks, x, compiled)
         if compiled:
-            from gamformula.linalg import kernels
-
             return Band.from_rows(*kernels.evaluate_pieces(x, intervals, *self._intervals[:3], self._by_interval))
         return self._band(x, intervals, 0)
 

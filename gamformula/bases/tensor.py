@@ -7,6 +7,7 @@ import numpy as np
 
 from gamformula.bases.basis import Basis, Columns
 from gamformula.linalg.band import Band
+lazy from gamformula.linalg import kernels
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,6 @@ class Tensor:
 
 def _product(outer: Band, inner: Band, inner_size: int, compiled: bool) -> Band:
     if compiled:
-        from gamformula.linalg import kernels
-
         return Band.from_rows(*kernels.tensor_product(*outer.by_rows(), inner_size, *inner.by_rows()))
     functions, values = outer.flat()
     runs = len(functions) * len(inner.starts)

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+lazy from formulaic.transforms.contrasts import ContrastsRegistry
 
 from gamformula.arrays import Array
 from gamformula.data.limits import MAX_COEFFICIENTS, too_many_coefficients
@@ -115,7 +116,5 @@ def _block(label: str, kind: Kind, is_contrasted: bool) -> tuple[list[str], Arra
 
 def _contrast(kind: Kind) -> Any:
     # Imported here because it takes 0.2 s, and a model without factors does not need it.
-    from formulaic.transforms.contrasts import ContrastsRegistry
-
     contrast = getattr(ContrastsRegistry, kind.contrast)
     return contrast() if kind.reference is None else contrast(base=kind.reference)

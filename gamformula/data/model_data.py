@@ -48,7 +48,7 @@ class ModelData:
     used: Array | None  # marks these rows among those given; None for all
 
     @classmethod
-    def of(cls, spec: ModelSpec, frame: Frame, response: Response, rows: Source, family: Family) -> "ModelData":
+    def of(cls, spec: ModelSpec, frame: Frame, response: Response, rows: Source, family: Family) -> ModelData:
         return cls(
             rows=rows,
             recipe=frame.recipe,
@@ -75,10 +75,10 @@ class ModelData:
         assert isinstance(self.rows, Rows)
         return self.rows.columns
 
-    def with_column(self, name: str, values: Array) -> "ModelData":
+    def with_column(self, name: str, values: Array) -> ModelData:
         return replace(self, rows=Rows([], {**self.columns, name: values}, self.rows.n_rows))
 
-    def with_clusters(self, groups: Any, data: Any) -> "ModelData":
+    def with_clusters(self, groups: Any, data: Any) -> ModelData:
         """With the cluster of each row, numbered from 0. `groups` is a column of `data`, or has a value per row."""
         if not self.in_memory or data is None:
             raise GamError('cov_type="cluster" needs the data in memory.')

@@ -31,7 +31,7 @@ class PenalisedBlock:
     def size(self) -> int:
         return len(self.spec.penalties)
 
-    def restricted(self, kept: Array) -> "PenalisedBlock":
+    def restricted(self, kept: Array) -> PenalisedBlock:
         """With only the marked coefficients."""
         if kept.all():
             return self

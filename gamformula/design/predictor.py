@@ -26,13 +26,13 @@ class Piece:
     def columns(self) -> slice:
         return slice(self.column, self.column + self.matrix.shape[-1])
 
-    def moved(self, columns: int) -> "Piece":
+    def moved(self, columns: int) -> Piece:
         return replace(self, column=self.column + columns)
 
-    def __neg__(self) -> "Piece":
+    def __neg__(self) -> Piece:
         return replace(self, matrix=-self.matrix)
 
-    def times(self, matrix: Array) -> "Piece":
+    def times(self, matrix: Array) -> Piece:
         """The piece for new coefficients, which `matrix` maps to the present ones."""
         return replace(self, matrix=_multiply(self.matrix, matrix[self.columns]), column=0)
 
@@ -47,11 +47,11 @@ class Predictor:
         *starts, self.n_functions = accumulate((basis.size for basis in bases.values()), initial=0)
         self._starts = dict(zip(bases, starts, strict=True))
 
-    def having(self, pieces: Iterable[Piece], n_coefficients: int | None = None) -> "Predictor":
+    def having(self, pieces: Iterable[Piece], n_coefficients: int | None = None) -> Predictor:
         """The predictor of other `pieces` on the same bases."""
         return Predictor(self.bases, pieces, self.n_coefficients if n_coefficients is None else n_coefficients)
 
-    def only(self, pieces: Iterable[Piece]) -> "Predictor":
+    def only(self, pieces: Iterable[Piece]) -> Predictor:
         """The predictor of `pieces`, on no more bases than they use."""
         pieces = tuple(pieces)
         used = {piece.basis for piece in pieces}
@@ -133,7 +133,7 @@ class Predictor:
         diagonals = [piece.matrix for piece in self.pieces if isinstance(self.bases[piece.basis], Wide)]
         return np.sum(diagonals, axis=0) if diagonals else None
 
-    def _without_wide(self, n_coefficients: int) -> "Predictor":
+    def _without_wide(self, n_coefficients: int) -> Predictor:
         bases = {name: basis for name, basis in self.bases.items() if not isinstance(basis, Wide)}
         return Predictor(bases, (piece for piece in self.pieces if piece.basis in bases), n_coefficients)
 

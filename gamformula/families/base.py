@@ -245,7 +245,7 @@ class Family(ABC):
         return self
 
     @property
-    def pilot(self) -> "Family | None":
+    def pilot(self) -> Family | None:
         """The family whose fit sizes the automatic bases first, if this one can take a missed feature for outliers."""
         return None
 

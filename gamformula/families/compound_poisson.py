@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import gammainc, gammaincinv, gammaln
+lazy from scipy.optimize.elementwise import find_root
 
 from gamformula.arrays import Array
 from gamformula.families.distributions import Distribution, Seed
@@ -135,8 +136,6 @@ class CompoundPoisson(Distribution):
         return quantile
 
     def _standard_ppf(self, level: Array, rate: Array) -> Array:
-        from scipy.optimize.elementwise import find_root  # slow to import, and fitting never needs it
-
         # Cantelli's inequality bounds the quantile on both sides; a single summand also bounds it from below.
         mean = rate * self._shape
         deviation = np.sqrt(rate * self._shape * (1 + self._shape))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import special
+lazy from scipy import stats
 
 from gamformula.arrays import Array
 
@@ -42,8 +43,6 @@ class ScipyDistribution(Distribution):
     """The distribution that `scipy.stats` calls `name`."""
 
     def __init__(self, name: str, *shapes: Array | float, **options: Array | float) -> None:
-        from scipy import stats  # slow to import, and fitting never needs it
-
         self._frozen: Any = getattr(stats, name)(*shapes, **options)
 
     def cdf(self, y: Array | float) -> Array:
@@ -95,8 +94,6 @@ class SearchedCounts(ScipyDistribution):
 
     @cached_property
     def _frozen(self) -> Any:
-        from scipy import stats
-
         return getattr(stats, self._name)(*self._shapes)
 
     def ppf(self, q: Array | float) -> Array:

@@ -53,7 +53,7 @@ def _parse(family: str, arguments: str) -> ast.Call:
     python = re.sub(r"(?<=\d)L\b", "", python).replace("^", "**").replace("lambda", "exponent")
     try:
         call = ast.parse("family" + python, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         call = None
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
         raise GamError(
@@ -94,6 +94,6 @@ def _number(node: ast.expr) -> float:
                 return -_number(operand)
             case ast.BinOp(left=left, op=symbol, right=right) if type(symbol) in _ARITHMETIC:
                 return float(_ARITHMETIC[type(symbol)](_number(left), _number(right)))
-    except (ArithmeticError, TypeError):
+    except ArithmeticError, TypeError:
         pass
     raise GamError(f"Expected a number in the family's arguments, not {ast.unparse(node)!r}.")

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+lazy from formulaic.parser import DefaultOperatorResolver
+lazy from formulaic.parser.types import Factor, OrderedSet, Term
+
 from gamformula.formula.faults import Budget, Span
 
 # The texts of the variables that a term multiplies.
@@ -38,14 +41,9 @@ def _all_variables(products: Sequence[Product]) -> Product:
 
 @cache
 def _operators() -> Any:
-    # Imported here because it takes 0.2 s, and a plain sum of terms does not need it.
-    from formulaic.parser import DefaultOperatorResolver
-
     return DefaultOperatorResolver().operator_table
 
 
 def _as_terms(products: Sequence[Product]) -> Any:
-    from formulaic.parser.types import Factor, OrderedSet, Term
-
     factors = {variable: Factor(variable) for variable in _all_variables(products)}
     return OrderedSet(Term(factors[variable] for variable in product) for product in products)

@@ -50,7 +50,7 @@ class Literal:
 class Prefix:
     span: Span
     symbol: str
-    operand: "Syntax"
+    operand: Syntax
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,14 @@ class Chain:
 
     span: Span
     symbols: tuple[str, ...]
-    operands: tuple["Syntax", ...]
+    operands: tuple[Syntax, ...]
 
 
 @dataclass(frozen=True)
 class Argument:
     span: Span
     name: str | None
-    value: "Syntax"
+    value: Syntax
 
 
 @dataclass(frozen=True)

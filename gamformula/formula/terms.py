@@ -23,7 +23,7 @@ class Operation:
 
     text: str
     symbols: tuple[str, ...]
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Transform:
 
     text: str
     function: str
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
     options: tuple[tuple[str, Any], ...] = ()
 
 
@@ -42,7 +42,7 @@ class ContextCall:
 
     text: str
     function: str
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
     keywords: tuple[str | None, ...]
 
 

@@ -34,7 +34,7 @@ class Extent:
     typical: Array
 
     @classmethod
-    def all_of(cls, rows: Source, kinds: Mapping[str, Kind]) -> dict[str, "Extent"]:
+    def all_of(cls, rows: Source, kinds: Mapping[str, Kind]) -> dict[str, Extent]:
         def add_up(chunk: Chunk) -> list[Any]:
             totals: list[Any] = []
             for key, kind in kinds.items():
@@ -138,7 +138,7 @@ class FittedModel:
     notes: tuple[Note, ...] = ()
     statistics: Statistics = StoredStatistics()
 
-    def without_rows(self) -> "FittedModel":
+    def without_rows(self) -> FittedModel:
         stored = StoredStatistics(self.goodness, self.smooth_table, self.parametric_table, self.supports)
         return replace(self, statistics=stored)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.ndimage import distance_transform_edt
 
 from gamformula.arrays import Array
 from gamformula.design import Term
@@ -22,7 +23,7 @@ class Support:
     near: Array | None
 
     @classmethod
-    def of(cls, term: Term, rows: Source, ranges: Mapping[str, tuple[Array, Array]]) -> "Support":
+    def of(cls, term: Term, rows: Source, ranges: Mapping[str, tuple[Array, Array]]) -> Support:
         keys, by, level = term.keys, term.by, term.level
 
         def points(chunk: Chunk) -> Array:
@@ -35,7 +36,6 @@ class Support:
             low, high = span.low, span.high
         if len(keys) not in (2, 3) or term.kind == "random":
             return cls(low, high, None)
-        from scipy.ndimage import distance_transform_edt
 
         def occupied(chunk: Chunk) -> list[Array]:
             cells = np.zeros((SUPPORT_CELLS,) * len(keys), bool)

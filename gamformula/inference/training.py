@@ -36,7 +36,7 @@ def fit_model(spec: ModelSpec, data: ModelData) -> FittedModel:
         return model if data.in_memory else model.without_rows()
 
 
-def training_of(model: FittedModel, purpose: str) -> "TrainingFit":
+def training_of(model: FittedModel, purpose: str) -> TrainingFit:
     if not isinstance(model.statistics, TrainingFit):
         raise GamError(
             f"{purpose} needs the rows of the fit, which neither a saved model nor one fitted on Dask keeps."

@@ -31,7 +31,7 @@ class Arrow:
     __array_ufunc__ = None  # makes `array @ arrow` come here
 
     @classmethod
-    def symmetric(cls, head: Array, side: Array, tail: Array, root: Array | None = None) -> "Arrow":
+    def symmetric(cls, head: Array, side: Array, tail: Array, root: Array | None = None) -> Arrow:
         root = side[:, :0] if root is None else root
         return cls(head, side.T, side, tail, root, root)
 
@@ -43,13 +43,13 @@ class Arrow:
         return len(self), len(self)
 
     @property
-    def T(self) -> "Arrow":
+    def T(self) -> Arrow:
         return Arrow(self.head.T, self.side.T, self.top.T, self.tail, self.right, self.left)
 
     def diagonal(self) -> Array:
         return np.concatenate([self.head.diagonal(), self.tail + _row_products(self.left, self.right)])
 
-    def __add__(self, other: "Arrow | float") -> "Arrow":
+    def __add__(self, other: Arrow | float) -> Arrow:
         if not isinstance(other, Arrow):
             return self if other == 0 else NotImplemented
         return Arrow(
@@ -63,10 +63,10 @@ class Arrow:
 
     __radd__ = __add__
 
-    def __sub__(self, other: "Arrow") -> "Arrow":
+    def __sub__(self, other: Arrow) -> Arrow:
         return self + other * -1.0
 
-    def __mul__(self, factors: Array | float) -> "Arrow":
+    def __mul__(self, factors: Array | float) -> Arrow:
         """Scale each column."""
         first, last = np.split(np.broadcast_to(factors, len(self)), [len(self.head)])
         right = self.right * last[:, None]
@@ -75,10 +75,10 @@ class Arrow:
     __rmul__ = __mul__
 
     @overload
-    def __matmul__(self, other: "Arrow") -> "Arrow": ...
+    def __matmul__(self, other: Arrow) -> Arrow: ...
     @overload
     def __matmul__(self, other: Array) -> Array: ...
-    def __matmul__(self, other: "Square") -> "Square":
+    def __matmul__(self, other: Square) -> Square:
         if not isinstance(other, Arrow):
             first, last = other[: len(self.head)], other[len(self.head) :]
             return np.concatenate([self.head @ first + self.top @ last, self.side @ first + self._tail_times(last)])
@@ -95,12 +95,12 @@ class Arrow:
         return (self.T @ other.T).T
 
     @overload
-    def __getitem__(self, key: slice | tuple[slice, slice]) -> "Square": ...
+    def __getitem__(self, key: slice | tuple[slice, slice]) -> Square: ...
     @overload
     def __getitem__(self, key: int | Array | tuple[int | Array, ...]) -> Array: ...
     @overload
     def __getitem__(self, key: tuple[int | Array, slice] | tuple[slice, int | Array]) -> Array: ...
-    def __getitem__(self, key: _Index | tuple[_Index, ...]) -> "Square":
+    def __getitem__(self, key: _Index | tuple[_Index, ...]) -> Square:
         """A block, by slices or `np.ix_`. It is dense, unless both are one slice that takes in the whole tail."""
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         size = len(self.head)

@@ -17,12 +17,12 @@ class Band(NamedTuple):
     values: Array  # float64 (runs, width, rows)
 
     @classmethod
-    def full(cls, values: Array) -> "Band":
+    def full(cls, values: Array) -> Band:
         """The band of a basis without zeros, from its values as (functions, rows)."""
         return cls(np.zeros((1, values.shape[1]), np.int32), np.ascontiguousarray(values, float)[None])
 
     @classmethod
-    def from_rows(cls, starts: Array, values: Array) -> "Band":
+    def from_rows(cls, starts: Array, values: Array) -> Band:
         """The inverse of `by_rows`."""
         return cls(starts, values.swapaxes(1, 2))
 

@@ -9,6 +9,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.linalg.arrow import Square
 from gamformula.linalg.band import Band, plain
+lazy from gamformula.linalg import kernels
 
 _Run = tuple[Array, Array]  # starts, and values as (rows, width)
 
@@ -24,7 +25,7 @@ class _Block(NamedTuple):
     values: Array  # (runs, rows, width)
 
     @classmethod
-    def of(cls, band: Band, size: int, offset: int = 0) -> "_Block":
+    def of(cls, band: Band, size: int, offset: int = 0) -> _Block:
         return cls(slice(offset, offset + size), size, *band.by_rows())
 
     def run(self, index: int) -> _Run:
@@ -39,8 +40,6 @@ class CompiledMatrix:
     """A Matrix whose products are Numba kernels that visit the non-zeros only."""
 
     def __init__(self, bands: Sequence[Band], sizes: Sequence[int]) -> None:
-        from gamformula.linalg import kernels
-
         self._kernels = kernels
         self._size = sum(sizes)
         self._n_rows = bands[0].values.shape[2]

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import blas
+lazy from scipy.sparse import csr_array
 
 from gamformula.arrays import Array
 from gamformula.linalg.arrow import Arrow, Square
 from gamformula.linalg.band import Band
 from gamformula.linalg.compiled import CompiledMatrix
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _DENSE_UP_TO = 30  # columns per non-zero; beyond it SciPy's sparse product beats BLAS
 _FEW_ROWS = 32  # below this, multiplying by all of M costs less than copying one triangle of it
@@ -47,9 +45,7 @@ def side_by_side(bands: Sequence[Band], sizes: Sequence[int]) -> tuple[Array, Ar
     return functions, np.concatenate([part[1] for part in flat])
 
 
-def sparse_matrix(functions: Array, values: Array, size: int) -> "csr_array":
-    from scipy.sparse import csr_array
-
+def sparse_matrix(functions: Array, values: Array, size: int) -> csr_array:
     width, n_rows = values.shape
     return csr_array((values.T.ravel(), functions.T.ravel(), np.arange(n_rows + 1) * width), shape=(n_rows, size))
 

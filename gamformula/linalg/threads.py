@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 _MOST_THREADS = 8  # each holds a chunk's matrix and its Gram matrix, so this bounds the memory
 _LARGE = 700  # coefficients, from where BLAS's threads save more on a product than their idle spinning then costs
@@ -41,7 +39,7 @@ class _Pool:
         for number in range(count):
             threading.Thread(target=self._work, name=f"gamformula_{number}", daemon=True).start()
 
-    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    def map[T](self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         """The results in order. After an error or an interrupt, tasks that have not begun are dropped."""
         futures: deque[Future[T]] = deque()
         try:
@@ -62,7 +60,7 @@ class _Pool:
                 _run(*self._tasks.get())
 
 
-def _run(future: Future[T], function: Callable[[Any], T], item: Any) -> None:
+def _run[T](future: Future[T], function: Callable[[Any], T], item: Any) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(function(item))

@@ -1,24 +1,25 @@
 """`check()`: the diagnostics of a fit, as tables and a figure."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from base64 import b64encode
+lazy from io import BytesIO
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from gamformula.inference.diagnostics.residuals import SIGNIFICANT, Diagnostics
 from gamformula.inference.model import FittedModel
 from gamformula.report.document import Document
 from gamformula.report.numbers import count, fixed, pvalue, quantity
 from gamformula.report.table import Row, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from gamformula.report.plots import plot_checks
 
 _LISTED = 5  # influential rows
 _NOTABLE_DISPERSION = 1.1  # below it standard errors are off by under 5%, however significant the test
 
 
-def check_model(model: FittedModel, *, seed: int = 0) -> "Check":
+def check_model(model: FittedModel, *, seed: int = 0) -> Check:
     """Check a fit against its rows. `seed` sets the randomisation of a discrete response's residuals."""
     return Check(model, Diagnostics(model, seed))
 
@@ -64,23 +65,18 @@ class Check:
         return Document("Model Checks", [table for table in tables if table.rows], notes)
 
     @cached_property
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """The residual plots, in a figure that pyplot does not know of."""
         return self.plot(pyplot=False)
 
-    def plot(self, *, ax: Any = None, pyplot: bool = True) -> "Figure":
+    def plot(self, *, ax: Any = None, pyplot: bool = True) -> Figure:
         """Draw the residual plots on four Axes, or on a new figure that `plt.show()` will show."""
-        from gamformula.report.plots import plot_checks
-
         return plot_checks(self._diagnostics, self._model.response, self._residual_name, ax, pyplot)
 
     def __repr__(self) -> str:
         return self.document.as_text()
 
     def _repr_html_(self) -> str:
-        from base64 import b64encode
-        from io import BytesIO
-
         self.figure.savefig(image := BytesIO(), format="png", dpi=100)
         source = f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
         return f'{self.document.as_html()}\n<img alt="Residual plots" src="{source}">'

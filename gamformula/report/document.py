@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from statsmodels.iolib.table import SimpleTable
 
 from gamformula.files import write_whole
 from gamformula.report.formats import csv, html, latex, markdown
 from gamformula.report.table import Table, visible
-
-if TYPE_CHECKING:
-    from statsmodels.iolib.table import SimpleTable
+lazy from gamformula.report.formats import text, word
+lazy from gamformula.report.simple_table import EscapedTable
 
 
 class Document:
@@ -23,16 +23,12 @@ class Document:
         self.notes = tuple(map(visible, notes))
 
     @property
-    def tables(self) -> list["SimpleTable"]:
+    def tables(self) -> list[SimpleTable]:
         """Each table as a statsmodels `SimpleTable`."""
-        from gamformula.report.simple_table import EscapedTable
-
         return [EscapedTable(table) for table in self._tables]
 
     def as_text(self) -> str:
         """Plain text within 80 columns."""
-        from gamformula.report.formats import text  # statsmodels is slow to import
-
         return text.render(self.title, self._tables, self.notes)
 
     def as_html(self) -> str:
@@ -53,8 +49,6 @@ class Document:
 
     def to_docx(self, path: str | os.PathLike[str]) -> None:
         """Write a Word file. This needs python-docx: `pip install "gamformula[word]"`."""
-        from gamformula.report.formats import word
-
         write_whole(path, word.render(self.title, self._tables, self.notes))
 
     def __repr__(self) -> str:

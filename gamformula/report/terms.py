@@ -16,12 +16,12 @@ def coefficient_table(model: FittedModel, alpha: float) -> Table:
     half = model.critical_value(alpha) * errors
     columns = (
         params.index,
-        map(quantity, params, 2 * half),
+        map(quantity, params, 2 * half, strict=True),
         map(quantity, errors),
         (fixed(ratio, 3) for ratio in ratios),
         map(pvalue, model.pvalues(ratios.to_numpy())),
-        map(quantity, params - half, 2 * half),
-        map(quantity, params + half, 2 * half),
+        map(quantity, params - half, 2 * half, strict=True),
+        map(quantity, params + half, 2 * half, strict=True),
     )
     letter = "t" if model.use_t else "z"
     headings = ["", "coef", "std err", letter, f"P>|{letter}|", f"[{alpha / 2:.6g}", f"{1 - alpha / 2:.10g}]"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.linalg.band import plain
+lazy from gamformula.linalg import kernels
 
 _EXACT_UP_TO = 16_384  # distinct values, all of which are kept
 _KEPT = 4096  # beyond that, evenly spread in rank, which places any quantile to 0.025%
@@ -24,7 +25,7 @@ class QuantileSummary:
     rows: Array  # how many rows are at or below each
 
     @classmethod
-    def of(cls, column: Array) -> "QuantileSummary":
+    def of(cls, column: Array) -> QuantileSummary:
         ordered = np.sort(column)
         is_last = np.append(ordered[1:] != ordered[:-1], True)  # of its run of equal values
         has_ties = not is_last.all()
@@ -34,13 +35,13 @@ class QuantileSummary:
         return cls(values[ranks], ranks, positions + 1)
 
     @classmethod
-    def from_histogram(cls, column: Array) -> "QuantileSummary":
+    def from_histogram(cls, column: Array) -> QuantileSummary:
         """Much as `of`, and faster for a long column. It loads Numba."""
         steps = histogram_steps(column)
         return cls.of(column) if steps is None else cls.thinned(*steps)
 
     @classmethod
-    def thinned(cls, values: Array, ranks: Array, rows: Array) -> "QuantileSummary":
+    def thinned(cls, values: Array, ranks: Array, rows: Array) -> QuantileSummary:
         """From more steps than are worth keeping."""
         if ranks[-1] < _EXACT_UP_TO:
             return cls(values, ranks, rows)
@@ -69,8 +70,6 @@ def histogram_steps(column: Array) -> tuple[Array, Array, Array] | None:
 
     A cell is taken to hold either one value or no ties. None if that is not so, or if the cells are too coarse.
     """
-    from gamformula.linalg import kernels
-
     low = column.min()
     span = column.max() - low
     if not kernels.SMALLEST_SPAN < span < np.inf:

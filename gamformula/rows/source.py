@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
+lazy from numba import config
+lazy from scipy.sparse import csr_array
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Basis, Columns, locate
@@ -17,11 +19,7 @@ from gamformula.linalg.matrix import LibraryMatrix, Matrix, WideMatrix, side_by_
 from gamformula.linalg.threads import WHOLE_ROWS, one_blas_thread, pool, thread_count
 from gamformula.progress import advance
 from gamformula.rows.quantiles import QuantileSummary
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-T = TypeVar("T")
+lazy from gamformula.linalg import kernels
 
 COMPILE_FROM = 50_000  # rows; below this, loading Numba costs more than it saves
 _CHUNK_ROWS = 8192  # which bounds the memory of a dense matrix
@@ -34,12 +32,10 @@ def compiles(n_rows: int) -> bool:
     """Whether to use the kernels. Under NUMBA_DISABLE_JIT they cannot run, and NumPy and SciPy do their work."""
     if n_rows < COMPILE_FROM:
         return False
-    from numba import config
-
     return not config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
-def in_threads(function: Callable[[Any], T], items: Iterable[Any], n_rows: int) -> Iterator[T]:
+def in_threads[T](function: Callable[[Any], T], items: Iterable[Any], n_rows: int) -> Iterator[T]:
     """`map`, on several threads when the data are large enough to repay them."""
     if n_rows < COMPILE_FROM or WHOLE_ROWS.get():
         yield from map(function, items)
@@ -80,7 +76,7 @@ class Chunk:
         """The matrix itself, for what no product gives."""
         return np.hstack([basis.evaluate(self.columns, self.n_rows).dense(basis.size) for basis in self._bases])
 
-    def sparse(self) -> "csr_array":
+    def sparse(self) -> csr_array:
         return sparse_matrix(*side_by_side(self._bands(), self._sizes), sum(self._sizes))
 
     def band(self, basis: Basis) -> Band:
@@ -99,8 +95,6 @@ class Chunk:
     def cell_sums(self, cells: Array, quantities: Array, size: int) -> Array:
         """From (quantities, rows) to (quantities, cells), for cells numbered below `size`."""
         if self._compiled:
-            from gamformula.linalg import kernels
-
             return kernels.cell_sums(cells, quantities, size)
         return np.array([np.bincount(cells, quantity, size) for quantity in quantities])
 
@@ -111,16 +105,16 @@ class Source(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def using(self, bases: Sequence[Basis], reused: bool = False) -> "Source":
+    def using(self, bases: Sequence[Basis], reused: bool = False) -> Source:
         """The same rows, with these bases side by side as each chunk's matrix. `reused` allows keeping small ones."""
 
     def total(self, function: Callable[[Chunk], Sequence[Any]]) -> list[Any]:
         """Add up, item by item, what `function` returns for each chunk. No chunk is empty."""
 
-    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> "Source":
+    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> Source:
         """The same rows, without bases, and with one more column made from each chunk."""
 
-    def where(self, key: str, code: int) -> "Source":
+    def where(self, key: str, code: int) -> Source:
         """The rows at one level of a factor."""
 
     def summaries(self, keys: Sequence[str]) -> list[QuantileSummary]: ...
@@ -142,7 +136,7 @@ class Rows:
         for chunk in self._chunks:
             chunk.keep_up_to = _KEEP_UP_TO // count if reused else 0
 
-    def using(self, bases: Sequence[Basis], reused: bool = False) -> "Rows":
+    def using(self, bases: Sequence[Basis], reused: bool = False) -> Rows:
         return Rows(bases, self.columns, self.n_rows, reused)
 
     def total(self, function: Callable[[Chunk], Sequence[Any]]) -> list[Any]:
@@ -153,10 +147,10 @@ class Rows:
         """Join the per-row values (rows on the last axis) that `function` returns for each chunk."""
         return np.concatenate(list(in_threads(function, self._chunks, self.n_rows)), axis=-1)
 
-    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> "Rows":
+    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> Rows:
         return Rows([], {**self.columns, name: self.collect(function)}, self.n_rows)
 
-    def where(self, key: str, code: int) -> "Rows":
+    def where(self, key: str, code: int) -> Rows:
         rows = np.flatnonzero(self.columns[key] == code)
         return Rows([], {name: column[rows] for name, column in self.columns.items()}, len(rows))
 

@@ -17,12 +17,12 @@ class Span:
     high: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Span":
+    def of(cls, values: Array) -> Span:
         """Of the rows on the first axis, of which there may be none."""
         values = np.asarray(values, float)
         return cls(values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf))
 
-    def __add__(self, other: "Span") -> "Span":
+    def __add__(self, other: Span) -> Span:
         return Span(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
@@ -34,7 +34,7 @@ class CellSums:
     sums: Array  # (quantities, cells)
 
     @classmethod
-    def of(cls, cells: Array, values: Array) -> "CellSums":
+    def of(cls, cells: Array, values: Array) -> CellSums:
         """`values` is (quantities, rows), and the first quantity is positive."""
         if cells.max(initial=0) > _CELLS_PER_ROW * len(cells):
             occupied, cells = np.unique(cells, return_inverse=True)
@@ -42,5 +42,5 @@ class CellSums:
         sums = np.array([np.bincount(cells, row) for row in values])
         return cls(np.flatnonzero(sums[0]), sums[:, sums[0] > 0])
 
-    def __add__(self, other: "CellSums") -> "CellSums":
+    def __add__(self, other: CellSums) -> CellSums:
         return CellSums.of(np.concatenate([self.cells, other.cells]), np.hstack([self.sums, other.sums]))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.interpolate import NearestNDInterpolator
 
 from gamformula.arrays import Array
 from gamformula.bases import Columns
@@ -42,7 +43,7 @@ def takes_three_arguments(value: object) -> bool:
         return False
     try:
         signature = inspect.signature(value)
-    except (TypeError, ValueError):  # built in
+    except TypeError, ValueError:  # built in
         return False
     positional = [each for each in signature.parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD]
     if len(positional) < 3:
@@ -118,15 +119,13 @@ class _Interpolation:
     values: Array
 
     @classmethod
-    def through(cls, points: Array, values: Array) -> "_Interpolation":
+    def through(cls, points: Array, values: Array) -> _Interpolation:
         distinct, which = np.unique(points, axis=0, return_inverse=True)
         return cls(distinct, np.bincount(which.ravel(), values) / np.bincount(which.ravel()))
 
     def __call__(self, x: Array) -> Array:
         if x.ndim == 1:
             return np.interp(x, self.points[:, 0], self.values)
-        from scipy.interpolate import NearestNDInterpolator
-
         return NearestNDInterpolator(self.points, self.values, rescale=True)(x)
 
 

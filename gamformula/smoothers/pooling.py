@@ -29,17 +29,17 @@ class StackedRows:
     def n_rows(self) -> int:
         return sum(part.n_rows for part in self.parts)
 
-    def using(self, bases: Sequence[Basis], reused: bool = False) -> "StackedRows":
+    def using(self, bases: Sequence[Basis], reused: bool = False) -> StackedRows:
         return StackedRows(tuple(part.using(bases, reused) for part in self.parts))
 
     def total(self, function: Callable[[Chunk], Sequence[Any]]) -> list[Any]:
         totals = [part.total(function) for part in self.parts]
         return [reduce(add, items) for items in zip(*totals, strict=True)]
 
-    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> "StackedRows":
+    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> StackedRows:
         return StackedRows(tuple(part.with_column(name, function) for part in self.parts))
 
-    def where(self, key: str, code: int) -> "StackedRows":
+    def where(self, key: str, code: int) -> StackedRows:
         return StackedRows(tuple(part.where(key, code) for part in self.parts))
 
     def summaries(self, keys: Sequence[str]) -> list[QuantileSummary]:

@@ -40,11 +40,11 @@ class Penalised:
     to_mgcv: Array | None = None  # maps to mgcv's coefficients, on which its corrected AIC depends
 
     @classmethod
-    def free(cls, transform: Array) -> "Penalised":
+    def free(cls, transform: Array) -> Penalised:
         return cls(transform, np.zeros((transform.shape[1], 0)))
 
     @classmethod
-    def centred(cls, penalty: Array, means: Array | None) -> "Penalised":
+    def centred(cls, penalty: Array, means: Array | None) -> Penalised:
         """The block of a whole basis under one penalty, given as its diagonal, and centred if there are `means`."""
         penalties = np.asarray(penalty, float)[:, None]
         transform = np.eye(len(penalty))
@@ -67,7 +67,7 @@ class Penalised:
         """Marks the coefficients that no penalty shrinks."""
         return self.penalties.sum(axis=1) == 0
 
-    def with_penalties(self, kept: Array) -> "Penalised":
+    def with_penalties(self, kept: Array) -> Penalised:
         """With only the marked penalties."""
         return replace(self, penalties=self.penalties[:, kept], sp=tuple(compress(self.given, kept)))
 
@@ -129,7 +129,7 @@ class Room(Enum):
     COMPLETE = auto()  # it already holds every function that the data can tell apart
 
     @classmethod
-    def of(cls, *, fixed: bool, complete: bool, at_limit: bool) -> "Room":
+    def of(cls, *, fixed: bool, complete: bool, at_limit: bool) -> Room:
         """The first of these that holds."""
         if fixed:
             return cls.FIXED

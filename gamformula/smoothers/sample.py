@@ -25,7 +25,7 @@ class Sample:
         self._exact_sites: dict[tuple[str, ...], Sites] = {}
         self._grids: dict[tuple[tuple[str, ...], int], Sites] = {}
 
-    def where(self, key: str, code: int) -> "Sample":
+    def where(self, key: str, code: int) -> Sample:
         return Sample(self.rows.where(key, code), self.levels)
 
     def prepare(self, keys: Sequence[str]) -> None:

@@ -51,7 +51,7 @@ class PointSample:
     batches: tuple[Array, ...]  # each (points, variables), with repeats until there are enough to be worth removing
     most: int
 
-    def __add__(self, other: "PointSample") -> "PointSample":
+    def __add__(self, other: PointSample) -> PointSample:
         both = PointSample(self.batches + other.batches, self.most)
         if sum(map(len, both.batches)) <= 2 * self.most:
             return both

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from gamformula.arrays import Array
 from gamformula.design import PenalisedBlock
@@ -30,8 +31,6 @@ class Constraints:
         free = factor.solve(sums)
         if not self._own:
             return free
-        from scipy.optimize import nnls
-
         root = np.linalg.cholesky(factor.inverse)
         normals = root.T @ self._matrix.T
         normals /= np.linalg.norm(normals, axis=0)

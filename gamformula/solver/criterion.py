@@ -31,7 +31,7 @@ class Criterion:
     scale_df: float | None  # how many rows inform the scale; None when it is known to be 1
 
     @classmethod
-    def of(cls, method: str, gamma: float, likelihood: Likelihood, n_unpenalised: int) -> "Criterion":
+    def of(cls, method: str, gamma: float, likelihood: Likelihood, n_unpenalised: int) -> Criterion:
         n_fixed = 0 if method == "ML" else n_unpenalised
         scale_df = None if likelihood.known_scale else max(likelihood.n_rows / gamma - n_fixed, 1.0)
         return cls(method, gamma, likelihood.n_rows, n_fixed, scale_df)
@@ -59,16 +59,16 @@ class Criterion:
         """The estimate that profiling stands for."""
         return 1.0 if self.scale_df is None else penalised_deviance / (self.gamma * self.scale_df)
 
-    def at_scale(self, scale: float, penalised_deviance: float) -> "Criterion":
+    def at_scale(self, scale: float, penalised_deviance: float) -> Criterion:
         """For a scale found in another way. With m = P / γφ, m/2 log P has the gradient of P / 2γφ."""
         return replace(self, scale_df=penalised_deviance / (self.gamma * scale))
 
-    def after(self, df: float) -> "Criterion":
+    def after(self, df: float) -> Criterion:
         """For a partial residual, from which other blocks have already taken `df`."""
         scale_df = None if self.scale_df is None else max(self.scale_df - df, 1.0)
         return replace(self, n_rows=max(self.n_rows - df, 1.0), scale_df=scale_df)
 
-    def _marginal_likelihood(self, fit: "_PenalisedFit") -> Taylor:
+    def _marginal_likelihood(self, fit: _PenalisedFit) -> Taylor:
         penalty = fit.penalty
         factor = fit.factor if self.method == "REML" else penalty.factorise(fit.working.hessian, penalised_only=True)
         determinants = fit.with_moving_weights(penalty.log_determinant_of(factor).plus(penalty.log_determinant(), -1))
@@ -76,7 +76,7 @@ class Criterion:
             return determinants.scaled(0.5).plus(fit.penalised_deviance(), 0.5 / self.gamma)
         return determinants.scaled(0.5).plus(fit.penalised_deviance().log(), self.scale_df / 2)
 
-    def _prediction_error(self, fit: "_PenalisedFit") -> Taylor:
+    def _prediction_error(self, fit: _PenalisedFit) -> Taylor:
         edf = fit.with_moving_weights(fit.penalty.edf(_fisher_factor(fit.working, fit.penalty, fit.factor)))
         if self.scale_df is None:
             return fit.deviance().scaled(0.5).plus(edf, self.gamma)

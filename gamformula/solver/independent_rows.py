@@ -49,7 +49,7 @@ class FirstPass:
     total: float  # z'Wz
 
     @classmethod
-    def of(cls, rows: Source, family: Family, shift: float) -> "FirstPass":
+    def of(cls, rows: Source, family: Family, shift: float) -> FirstPass:
         def add_up(chunk: Chunk) -> list[Any]:
             matrix = chunk.matrix()
             eta, score, weights = at_last_fit(chunk, family)
@@ -77,7 +77,7 @@ class IndependentRows(Likelihood):
     typical_mean: float = 1.0  # of the response, at which `weight_ratios` are taken
 
     @classmethod
-    def of(cls, rows: Source, design: Design, family: Family, shift: float, first_pass: FirstPass) -> "IndependentRows":
+    def of(cls, rows: Source, design: Design, family: Family, shift: float, first_pass: FirstPass) -> IndependentRows:
         mean = 1.0
         # Only penalties that are chosen can follow the weights. A mean of 1 makes every ratio 1.
         all_chosen = all(sp is None and block.spec.df is None for block in design.penalised for sp in block.spec.given)

@@ -29,7 +29,7 @@ class Learners:
         self.history: list[Cycle] = []
 
     @classmethod
-    def of(cls, spec: ModelSpec, data: ModelData) -> "Learners | None":
+    def of(cls, spec: ModelSpec, data: ModelData) -> Learners | None:
         terms = sorted((term for term in spec.smooth_terms if spec.smoother(term).learn), key=lambda term: term.label)
         if terms and not data.in_memory:
             raise GamError(f"{terms[0].label} needs all the rows at once, so it cannot be fitted on Dask.")

@@ -51,7 +51,7 @@ class WorkingModel:
         observed: Square | None = None,
         trace_gradient: Array | None = None,
         weights: RowWeights | None = None,
-    ) -> "WorkingModel":
+    ) -> WorkingModel:
         """From the deviance at these coefficients, minus half its gradient, and half its Hessian."""
         hessian = expected if observed is None else observed
         fitted = hessian @ at
@@ -80,7 +80,7 @@ class WorkingModel:
     def deviance(self, coefficients: Array) -> float:
         return max(self.total + coefficients @ (self.hessian @ coefficients - 2 * self.sums), 0) + self.floor
 
-    def partial(self, block: slice, coefficients: Array) -> "WorkingModel":
+    def partial(self, block: slice, coefficients: Array) -> WorkingModel:
         """For one block's partial residual: the other coefficients are held."""
         if block == slice(0, len(coefficients)):
             return self
@@ -98,7 +98,7 @@ class WorkingModel:
             trace_gradient=None,
         )
 
-    def among(self, kept: Array) -> "WorkingModel":
+    def among(self, kept: Array) -> WorkingModel:
         """For the marked coefficients: the others are zero."""
         hessian = restricted(self.hessian, kept)
         return replace(
@@ -110,7 +110,7 @@ class WorkingModel:
             trace_gradient=None if self.trace_gradient is None else self.trace_gradient[kept],
         )
 
-    def towards_fisher(self, share: float = 1.0) -> "WorkingModel":
+    def towards_fisher(self, share: float = 1.0) -> WorkingModel:
         """With this share of Fisher's weights in place of the observed ones. The value and gradient at `at` stay."""
         if self.is_fisher:
             return self

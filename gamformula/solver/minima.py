@@ -11,10 +11,11 @@ from gamformula.arrays import Array
 from gamformula.design import Design
 from gamformula.linalg.factors import factorise
 from gamformula.solver.criterion import Criterion
+from gamformula.solver.likelihood import Likelihood
 from gamformula.solver.newton import LONGEST_STEP, Taylor, minimise
 from gamformula.solver.penalty import DiagonalPenalty
 from gamformula.solver.profiles import lowest_beyond_a_rise, profile
-from gamformula.solver.scoring import AnyLikelihood, LocalScoring, NoValidStart
+from gamformula.solver.scoring import LocalScoring, NoValidStart
 from gamformula.solver.spectra import GRID_STEP
 
 # By how much another minimum must be lower to replace the present one, in log-likelihood. Two descents to one minimum
@@ -30,7 +31,7 @@ class _Profile(NamedTuple):
     rise: Array  # of the criterion, from there
 
 
-def lowest_minimum(
+def lowest_minimum[AnyLikelihood: Likelihood](
     likelihood: AnyLikelihood, design: Design, criterion: Criterion, max_cycles: int
 ) -> LocalScoring[AnyLikelihood]:
     best = LocalScoring(likelihood, design, criterion, likelihood.start()).run(max_cycles)
@@ -65,7 +66,7 @@ def objective(fit: LocalScoring) -> float:
     return float(value - criterion.deviance_term(np.array(penalised)) + own - criterion.n_fixed * np.log(scale) / 2)
 
 
-def _restarts(
+def _restarts[AnyLikelihood: Likelihood](
     fit: LocalScoring[AnyLikelihood], criterion: Criterion
 ) -> Iterator[tuple[LocalScoring[AnyLikelihood], float]]:
     """Other descents, the likeliest first, each with the margin by which it must win."""

@@ -23,17 +23,17 @@ class Taylor(NamedTuple):
     gradient: Array
     hessian: Array
 
-    def plus(self, other: "Taylor", times: float = 1.0) -> "Taylor":
+    def plus(self, other: Taylor, times: float = 1.0) -> Taylor:
         return Taylor(
             self.value + times * other.value,
             self.gradient + times * other.gradient,
             self.hessian + times * other.hessian,
         )
 
-    def scaled(self, factor: float) -> "Taylor":
+    def scaled(self, factor: float) -> Taylor:
         return Taylor(factor * self.value, factor * self.gradient, factor * self.hessian)
 
-    def log(self) -> "Taylor":
+    def log(self) -> Taylor:
         ratio = self.gradient / self.value
         return Taylor(np.log(self.value), ratio, self.hessian / self.value - np.outer(ratio, ratio))
 

@@ -53,7 +53,7 @@ class DiagonalPenalty:
     derivatives: Array  # (coefficients, parameters): the diagonal of each S_j
 
     @classmethod
-    def of(cls, penalties: Array, log_sp: Array, chosen: Array) -> "DiagonalPenalty":
+    def of(cls, penalties: Array, log_sp: Array, chosen: Array) -> DiagonalPenalty:
         """From each parameter's diagonal, as columns. Only the `chosen` parameters may vary."""
         terms = penalties * np.exp(log_sp)
         return cls(terms.sum(axis=1), terms[:, chosen])
@@ -97,6 +97,6 @@ class DiagonalPenalty:
     def between(self, inverse: Square) -> Square:
         return (inverse * self.diagonal) @ inverse
 
-    def moved(self, step: Array) -> "DiagonalPenalty":
+    def moved(self, step: Array) -> DiagonalPenalty:
         """At θ + step."""
         return DiagonalPenalty(self.diagonal + self.derivatives @ np.expm1(step), self.derivatives * np.exp(step))

@@ -19,7 +19,7 @@ class ResidualSums(NamedTuple):
     n_misclassified: int
 
     @classmethod
-    def of(cls, rows: Source, family: Family) -> "ResidualSums":
+    def of(cls, rows: Source, family: Family) -> ResidualSums:
         n_rows = rows.n_rows
 
         def add_up(chunk: Chunk) -> ResidualSums:

@@ -11,7 +11,7 @@ For a Gaussian model the first working model is exact, and only step 1 is taken.
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from gamformula.solver.criterion import Criterion
 from gamformula.solver.family_parameters import ParameterSearch, derivatives
 from gamformula.solver.likelihood import Likelihood, WorkingModel
 from gamformula.solver.smoothness import Smoothness
-
-AnyLikelihood = TypeVar("AnyLikelihood", bound=Likelihood)
 
 # Changes in the fit, relative to the spread of the working response.
 _NEAR = 0.1  # from here the weights are good enough to choose smoothness with
@@ -52,7 +50,7 @@ class NoValidStart(GamError):
     """No step from the first guess gives a finite deviance."""
 
 
-class LocalScoring(Generic[AnyLikelihood]):
+class LocalScoring[AnyLikelihood: Likelihood]:
     """Starts from a working model, and from the usual θ unless `log_sp` is given. `run` takes it to the minimum."""
 
     def __init__(
@@ -88,7 +86,7 @@ class LocalScoring(Generic[AnyLikelihood]):
         self._scanned_weight: float | None = None
         self._tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
 
-    def run(self, max_cycles: int) -> "LocalScoring[AnyLikelihood]":
+    def run(self, max_cycles: int) -> LocalScoring[AnyLikelihood]:
         while len(self.history) < max_cycles and not self.converged:
             step, change = self._backfit()
             is_separating = self.likelihood.is_separating(step)

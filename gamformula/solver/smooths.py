@@ -21,7 +21,7 @@ class FittedSmooth:
     has_chosen_width: bool = False
     has_shape: bool = False
 
-    def penalised(self, block: PenalisedBlock, sp: Array) -> "FittedSmooth":
+    def penalised(self, block: PenalisedBlock, sp: Array) -> FittedSmooth:
         """With the smoothing parameters of its block. A random effect's `variances` are still relative to the scale."""
         spec, pieces = block.spec, _own_pieces(self.term, block.coefficients)
         # Given to one of our own splines, sp= would ask for one of mgcv's bases, where it means something else.
@@ -43,7 +43,7 @@ class FittedSmooth:
             has_shape=spec.conditions is not None,
         )
 
-    def local(self, block: LocalBlock, width: float, trace: float) -> "FittedSmooth":
+    def local(self, block: LocalBlock, width: float, trace: float) -> FittedSmooth:
         """With the window of its block. Any other coefficients are polynomials, each of one df."""
         pieces, dimension = _own_pieces(self.term, block.coefficients), len(self.term.keys)
         count = max(_TEST_FUNCTIONS // dimension, int(2 * max(trace, 0) ** (1 / dimension)))

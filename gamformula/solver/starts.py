@@ -24,7 +24,7 @@ class ParameterRanges(NamedTuple):
     chosen: Array  # marks those that neither `sp=` nor `df=` sets
 
     @classmethod
-    def of(cls, design: Design, working: WorkingModel) -> "ParameterRanges":
+    def of(cls, design: Design, working: WorkingModel) -> ParameterRanges:
         given = np.full(design.penalties.shape[1], np.nan)
         chosen = np.ones(len(given), bool)
         for block in design.penalised:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from gamformula.arrays import Array
 from gamformula.design import LocalBlock
@@ -52,7 +53,6 @@ class Window:
         df = self.block.spec.df
         if df is None or self._changes > _MOST_MATCHES:
             return
-        from scipy.optimize import brentq
 
         def excess(log_width: float) -> float:
             return self._rule(partial, float(np.exp(log_width)))[1] - df - (self.block.means is None)

@@ -172,7 +172,7 @@ class Field:
 class Section:
     """A JSON object that holds some of an object's attributes. It reads as a dict of them, a nested section's too."""
 
-    def __init__(self, **entries: "Codec | Field") -> None:
+    def __init__(self, **entries: Codec | Field) -> None:
         self._entries = {key: each if isinstance(each, Field) else Field(each) for key, each in entries.items()}
 
     def write(self, value: Any, attachments: Attachments) -> Any:

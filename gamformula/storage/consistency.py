@@ -15,6 +15,7 @@ from gamformula.linalg import Arrow
 from gamformula.storage.basis_checks import check_bases, is_finite
 from gamformula.storage.faults import expect
 from gamformula.storage.recipe_checks import check_recipe, check_variable
+lazy from gamformula.report.summary import summarise
 
 
 def check_model(model: FittedModel) -> None:
@@ -110,8 +111,6 @@ def _check_support(support: Support, term: Term) -> None:
 
 def _rehearse(model: FittedModel) -> None:
     """Predict the whole and each term for one typical row, and lay out the summary."""
-    from gamformula.report.summary import summarise
-
     columns = {key: typical(model, key, 1) for key in model.keys}
     expect(np.isfinite(evaluate(model.whole, columns, 1, errors=True)[0]).all(), "its predictions")
     for term in model.terms:

@@ -62,7 +62,7 @@ def test_interval_names(text):
     _, frame, codings = read(text)
     (key,) = codings[0].factors
     expected = [name.replace(" ", "") for name in RECORDED["cases"][text]["names"][1:]]
-    assert all(map(str.endswith, expected, frame.variables[key].levels[1:]))
+    assert all(map(str.endswith, expected, frame.variables[key].levels[1:], strict=False))
 
 
 @pytest.mark.parametrize("alphabet", SORTED)

@@ -1,4 +1,5 @@
 import csv
+import importlib
 import io
 import os
 import re
@@ -13,7 +14,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gamformula.report import formats
 from gamformula.report.document import Document
 from gamformula.report.numbers import pvalue, quantity
 from gamformula.report.table import Table, visible
@@ -129,9 +129,8 @@ def test_word_shows_text_as_it_is(tmp_path):
 def test_word_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "docx", None)
     monkeypatch.delitem(sys.modules, "gamformula.report.formats.word", raising=False)
-    monkeypatch.delattr(formats, "word", raising=False)
     with pytest.raises(ImportError, match=r"gamformula\[word\]"):
-        document_of("a").to_docx(tmp_path / "a.docx")
+        importlib.import_module("gamformula.report.formats.word")
 
 
 def test_failed_write_leaves_the_old_file(tmp_path, monkeypatch):

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import pyarrow as pa
 
 from gamformula.errors import DataError
 
 
 def from_arrow(array: Any, name: str) -> Any:
     """Convert an Array or a ChunkedArray. Long integers keep every digit, and a dictionary its order."""
-    import pyarrow as pa
-
     column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     try:
         if pa.types.is_dictionary(column.type):

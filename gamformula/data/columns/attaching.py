@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals
 
 from gamformula.arrays import Array
 from gamformula.data.columns.tables import column_names
@@ -13,8 +14,6 @@ from gamformula.errors import DataError
 
 def with_columns(data: Any, compute: Callable[[Any], Mapping[str, Array]]) -> Any:
     """`data` and, by position, the columns that `compute(data)` gives. `data` itself is left as it was."""
-    import narwhals
-
     names = column_names(data)
     frame = narwhals.from_native(data, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):  # a query may give its rows in another order each time

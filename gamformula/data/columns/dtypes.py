@@ -96,7 +96,7 @@ def _from_objects(series: pd.Series, name: str) -> Vector:
             return read_date_objects(series.where(present, None), name)
         if all_are(Real, Decimal, np.bool_):
             return _from_number_objects(series, present, types)
-    except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta):
+    except OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta:
         raise DataError(f"{name} holds a value too large to compute with. Correct it or drop that row.") from None
     if all_are(str, Real, Decimal, np.bool_, Enum, pd.Interval, UUID):
         return _from_codes("text", *pd.factorize(series.map(label, na_action="ignore").to_numpy()))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals
 
 from gamformula.arrays import Array
 from gamformula.data.columns.arrow import from_arrow
@@ -24,7 +25,7 @@ class Table:
     index: pd.Index
     is_labelled: bool
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> Table:
         return Table({name: each.take(rows) for name, each in self.columns.items()}, self.index[rows], self.is_labelled)
 
 
@@ -119,8 +120,6 @@ def _read_mapping(columns: dict[str, Any], data: Any) -> Table:
 
 
 def _wrap(data: Any) -> Any:
-    import narwhals
-
     try:
         return narwhals.from_native(data)
     except TypeError:
@@ -133,8 +132,6 @@ def _wrap(data: Any) -> Any:
 
 
 def _read_other(data: Any, names: list[str]) -> Table:
-    import narwhals
-
     frame = _wrap(data)
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.select(names or frame.collect_schema().names()[:1]).collect()
@@ -143,8 +140,6 @@ def _read_other(data: Any, names: list[str]) -> Table:
 
 
 def _foreign_series(values: Any, name: str) -> Any:
-    import narwhals
-
     if type(values).__module__.startswith("pyarrow") and hasattr(values, "null_count"):
         return from_arrow(values, name)
     series = narwhals.from_native(values, series_only=True, pass_through=True)
@@ -153,8 +148,6 @@ def _foreign_series(values: Any, name: str) -> Any:
 
 def _as_pandas(series: Any, name: str) -> Any:
     """Convert a narwhals Series. polars needs pyarrow for its own conversion, and may be installed without it."""
-    import narwhals
-
     dtype = series.dtype
     if series.implementation.is_pyarrow():
         return from_arrow(series.to_native(), name)

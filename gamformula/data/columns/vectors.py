@@ -48,7 +48,7 @@ class Vector:
             return None
         return _in_any_column(~usable)
 
-    def take(self, rows: Array | slice | None) -> "Vector":
+    def take(self, rows: Array | slice | None) -> Vector:
         if rows is None:
             return self
         return replace(self, values=self.values[rows], exact=None if self.exact is None else self.exact[rows])

@@ -38,13 +38,13 @@ class SampleMoments:
     squares: float = 0.0
 
     @classmethod
-    def of(cls, values: Array) -> "SampleMoments":
+    def of(cls, values: Array) -> SampleMoments:
         if not len(finite := values[np.isfinite(values)]):
             return cls()
         mean = finite[0] + (finite - finite[0]).mean()  # exact for a constant
         return cls(len(finite), float(mean), float(np.square(finite - mean).sum()))
 
-    def __add__(self, other: "SampleMoments") -> "SampleMoments":
+    def __add__(self, other: SampleMoments) -> SampleMoments:
         if not (self.count and other.count):
             return self if self.count else other
         count = self.count + other.count

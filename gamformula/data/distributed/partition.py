@@ -30,7 +30,7 @@ class PartitionReader:
     """What is known so far about the whole frame. Reading it fills in the fields, in their order."""
 
     spec: ModelSpec
-    earlier: "PartitionReader | None" = None  # if given, only the rows that it finds to have trials exist
+    earlier: PartitionReader | None = None  # if given, only the rows that it finds to have trials exist
     column_types: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)
     states: dict[str, Any] = field(default_factory=dict)
     kinds: Mapping[str, Kind] | None = None

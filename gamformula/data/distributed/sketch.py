@@ -31,14 +31,14 @@ class HashSample:
     limit: np.uint64
 
     @classmethod
-    def of(cls, values: Array, counts: Array, limit: np.uint64) -> "HashSample":
+    def of(cls, values: Array, counts: Array, limit: np.uint64) -> HashSample:
         hashes = pd.util.hash_array(values + 0.0)  # the sum turns -0.0 into 0.0
         if len(values) > _SAMPLED:
             limit = min(limit, np.partition(hashes, _SAMPLED - 1)[_SAMPLED - 1])
         kept = np.flatnonzero(hashes <= limit)
         return cls(values[kept], counts[:, kept], limit)
 
-    def __add__(self, other: "HashSample") -> "HashSample":
+    def __add__(self, other: HashSample) -> HashSample:
         values = np.union1d(self.values, other.values)
         counts = np.zeros((2, len(values)), np.int64)
         for each in (self, other):
@@ -61,12 +61,12 @@ class Staircase:
     below: Array  # (2, values): the rows and copies below each
     through: Array  # the same, at or below
 
-    def __add__(self, other: "Staircase") -> "Staircase":
+    def __add__(self, other: Staircase) -> Staircase:
         values = np.union1d(self.values, other.values)
         below, through = np.add(self._at(values), other._at(values))
         return Staircase(values, below, through).thinned()
 
-    def thinned(self) -> "Staircase":
+    def thinned(self) -> Staircase:
         """Keep an even spread by each measure, which takes in every large tie, both tails and the gaps."""
         if len(self.values) <= _STEPS:
             return self
@@ -97,14 +97,14 @@ class Sketch:
     staircase: Staircase
 
     @classmethod
-    def of(cls, column: Array) -> "Sketch":
+    def of(cls, column: Array) -> Sketch:
         values, rows = np.unique(column, return_counts=True)
         counts = np.stack([rows, np.ones_like(rows)])
         through = counts.cumsum(axis=1)
         staircase = Staircase(values, through - counts, through).thinned()
         return cls(HashSample.of(values, counts, np.uint64(_ANY_HASH)), staircase)
 
-    def __add__(self, other: "Sketch") -> "Sketch":
+    def __add__(self, other: Sketch) -> Sketch:
         return Sketch(self.sample + other.sample, self.staircase + other.staircase)
 
     def summary(self) -> QuantileSummary:

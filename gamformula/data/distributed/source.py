@@ -112,16 +112,16 @@ class Partitions:
     view: View
     n_rows: int
 
-    def using(self, bases: Sequence[Basis], reused: bool = False) -> "Partitions":
+    def using(self, bases: Sequence[Basis], reused: bool = False) -> Partitions:
         return self._viewed(bases=tuple(bases))
 
     def total(self, function: Callable[[Chunk], Sequence[Any]]) -> list[Any]:
         return self._pass(partial(self.view.total, function=function))
 
-    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> "Partitions":
+    def with_column(self, name: str, function: Callable[[Chunk], Array]) -> Partitions:
         return self._viewed(bases=(), derivations=(*self.view.derivations, Derivation(self.view.bases, name, function)))
 
-    def where(self, key: str, code: int) -> "Partitions":
+    def where(self, key: str, code: int) -> Partitions:
         (count,) = self.total(lambda chunk: [int((chunk.columns[key] == code).sum())])
         return replace(self._viewed(bases=(), levels=(*self.view.levels, (key, code))), n_rows=count)
 
@@ -132,7 +132,7 @@ class Partitions:
         """A pickle leaves out the partitions, whose graph may hold the data themselves."""
         return Partitions, ((), self.view, self.n_rows)
 
-    def _viewed(self, **changes: Any) -> "Partitions":
+    def _viewed(self, **changes: Any) -> Partitions:
         return replace(self, view=replace(self.view, **changes))
 
     def _pass(

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import pandas as pd
 
-T = TypeVar("T")
-
 _FAN_IN = 4  # a merge holds this many results, each of which may be a large Gram matrix
 
 
-def tree_reduce(
+def tree_reduce[T](
     parts: Sequence[Any],
     summarise: Callable[[pd.DataFrame], T],
     merge: Callable[[T, T], T],

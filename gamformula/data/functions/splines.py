@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.interpolate import BSpline
 
 from gamformula.arrays import Array
 from gamformula.data.columns.vectors import Vector
@@ -78,8 +79,6 @@ def ns(step: Step) -> Vector:
 
 
 def _spline(knots: Array, weights: Array, degree: int) -> Any:
-    from scipy.interpolate import BSpline
-
     return BSpline(knots, weights, degree)
 
 

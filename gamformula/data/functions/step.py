@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from gamformula.data.columns.text import as_numbers
 from gamformula.data.columns.vectors import Vector
 from gamformula.errors import DataError
 from gamformula.notes import Note
-
-State = TypeVar("State")
 
 
 @dataclass
@@ -35,7 +33,7 @@ class Step:
     options: dict[str, Any]
     memory: Memory
 
-    def learn(self, compute: Callable[[], State]) -> State:
+    def learn[State](self, compute: Callable[[], State]) -> State:
         """Compute a state at fitting; return that same state at prediction."""
         if self.memory.is_fitting and self.text not in self.memory.states:
             self.memory.states[self.text] = compute()

@@ -1,8 +1,9 @@
 """Sums over clusters of rows, and what leaving each cluster out would do."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.linalg import LinearOperator, gmres
 
 from gamformula.arrays import Array
 from gamformula.bases import Wide
@@ -11,9 +12,6 @@ from gamformula.design import Predictor
 from gamformula.errors import GamError
 from gamformula.linalg import Arrow, Square
 from gamformula.rows import Chunk, Rows
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _BLOCK = 4096  # clusters whose products are formed at once, which bounds the memory
 _MOST_PAIRS = 20_000_000  # of a cluster and a level of a wide random effect, where the variance needs all of them
@@ -29,8 +27,6 @@ class Clusters:
     """
 
     def __init__(self, predictor: Predictor, rows: Rows) -> None:
-        from scipy import sparse
-
         self.codes = rows.columns[CLUSTER]
         self.count = int(self.codes.max()) + 1
         if self.count < 2:
@@ -83,7 +79,6 @@ class Clusters:
 
         The system is solved for the scores divided by `scales`, their standard deviations.
         """
-        from scipy.sparse.linalg import LinearOperator, gmres
 
         def apply(standardised: Array) -> Array:
             fitted = self._to_pairs @ self._times(self.sums(standardised * scales), form)
@@ -123,10 +118,8 @@ class Clusters:
             found.extend(directions[values > _ALONE])
         return np.column_stack(found) if found else None
 
-    def _matrix(self, sums: Array) -> "csr_array":
+    def _matrix(self, sums: Array) -> csr_array:
         """The sums as (clusters, functions)."""
-        from scipy.sparse import csr_array
-
         return csr_array((sums, self._functions, self._starts), (self.count, self._predictor.n_functions))
 
     def _times(self, sums: Array, form: Square) -> Array:
@@ -146,7 +139,7 @@ class Clusters:
         return result
 
 
-def _entries_of_product(sums: "csr_array", form: Arrow, clusters: Array, functions: Array) -> Array:
+def _entries_of_product(sums: csr_array, form: Arrow, clusters: Array, functions: Array) -> Array:
     """(sums @ form)[clusters, functions], which are where `sums` has entries, without forming the whole product."""
     size = len(form.head)
     leading, levels = sums[:, :size], sums[:, size:]
@@ -163,10 +156,8 @@ def _entries_of_product(sums: "csr_array", form: Arrow, clusters: Array, functio
     return entries
 
 
-def _sparse_basis(predictor: Predictor, rows: Rows) -> "csr_array":
-    from scipy import sparse
-
-    def compact(chunk: Chunk) -> list[list["csr_array"]]:
+def _sparse_basis(predictor: Predictor, rows: Rows) -> csr_array:
+    def compact(chunk: Chunk) -> list[list[csr_array]]:
         matrix = chunk.sparse()
         matrix.eliminate_zeros()
         places = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import special
+lazy from scipy.spatial import KDTree
 
 from gamformula.arrays import Array
 from gamformula.design import Term
@@ -199,8 +200,6 @@ def _neighbours(points: Array) -> Array:
     if points.shape[1] == 1:
         order = points[:, 0].argsort()
         return np.stack([order[:-1], order[1:]])
-    from scipy.spatial import KDTree
-
     nearest = KDTree(points).query(points, _NEIGHBOURS + 1)[1]
     own, others = nearest[:, :1], nearest[:, 1:]
     pair_numbers = np.minimum(own, others) * len(own) + np.maximum(own, others)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse import csr_array
 
 from gamformula.arrays import Array
 from gamformula.bases import Columns
@@ -12,9 +13,6 @@ from gamformula.design import Piece, Predictor
 from gamformula.inference.covariance.blocks import dense_part
 from gamformula.inference.model import FittedModel, moves_along
 from gamformula.linalg import Arrow, Square
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _BLOCK = 4096  # quantities whose variances are formed at once, which bounds the memory
 
@@ -24,14 +22,12 @@ class Estimand:
     """Some quantities, one per row. Their Jacobian is `functions @ expansion`, kept as two sparse factors."""
 
     value: Array
-    functions: "csr_array"  # (quantities, local basis functions)
-    expansion: "csr_array"  # (local basis functions, coefficients)
+    functions: csr_array  # (quantities, local basis functions)
+    expansion: csr_array  # (local basis functions, coefficients)
 
     @classmethod
-    def predicted(cls, model: FittedModel, pieces: Iterable[Piece], columns: Columns, n_rows: int) -> "Estimand":
+    def predicted(cls, model: FittedModel, pieces: Iterable[Piece], columns: Columns, n_rows: int) -> Estimand:
         """What these pieces add to the linear predictor, at these values of the variables."""
-        from scipy import sparse
-
         predictor = model.predictor.only(pieces)
         functions = sparse.csr_array((n_rows, predictor.n_functions))
         if predictor.bases and n_rows:
@@ -39,22 +35,20 @@ class Estimand:
             functions = sparse.vstack(chunks, format="csr")
         return cls(functions @ predictor.expand(model.coefficients), functions, _expansion(predictor))
 
-    def minus(self, other: "Estimand") -> "Estimand":
+    def minus(self, other: Estimand) -> Estimand:
         """`other` must come from the same pieces."""
         return Estimand(self.value - other.value, self.functions - other.functions, self.expansion)
 
-    def plus(self, other: "Estimand") -> "Estimand":
-        from scipy import sparse
-
+    def plus(self, other: Estimand) -> Estimand:
         functions = sparse.hstack([self.functions, other.functions], format="csr")
         expansion = sparse.vstack([self.expansion, other.expansion], format="csr")
         return Estimand(self.value + other.value, functions, expansion)
 
-    def times(self, factors: Array) -> "Estimand":
+    def times(self, factors: Array) -> Estimand:
         """Each quantity times its own factor."""
         return Estimand(self.value * factors, self.functions.multiply(factors[:, None]).tocsr(), self.expansion)
 
-    def shifted(self, known: Array | float) -> "Estimand":
+    def shifted(self, known: Array | float) -> Estimand:
         """Plus something without error, such as an offset."""
         return replace(self, value=self.value + known)
 
@@ -105,10 +99,8 @@ class Estimand:
         return variances
 
 
-def _expansion(predictor: Predictor) -> "csr_array":
+def _expansion(predictor: Predictor) -> csr_array:
     """The map from the coefficients to the local bases."""
-    from scipy import sparse
-
     total = sparse.csr_array((predictor.n_functions, predictor.n_coefficients))
     for piece in predictor.pieces:
         block = sparse.coo_array(piece.matrix if piece.matrix.ndim == 2 else sparse.diags_array(piece.matrix))

@@ -32,7 +32,7 @@ class Scenario:
     table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(index=range(1)))
 
     @classmethod
-    def given(cls, model: FittedModel, at: Any, bare: str, known: Sequence[str]) -> "Scenario":
+    def given(cls, model: FittedModel, at: Any, bare: str, known: Sequence[str]) -> Scenario:
         """The points in `at=`: bare values of `bare`, or a dict or frame of the `known` variables or their columns."""
         if at is None:
             return cls(model)
@@ -62,26 +62,26 @@ class Scenario:
 
     # Making points
 
-    def setting(self, values: Mapping[str, Any]) -> "Scenario":
+    def setting(self, values: Mapping[str, Any]) -> Scenario:
         table = self.table.copy()
         for name, value in values.items():
             table[name] = value
         return replace(self, table=table)
 
-    def crossed(self, name: str, numbers: Array) -> "Scenario":
+    def crossed(self, name: str, numbers: Array) -> Scenario:
         """Every point at each of these numbers, or level codes, of a variable."""
         table = self.table.iloc[np.arange(len(self)).repeat(len(numbers))].reset_index(drop=True)
         return replace(self, table=table).at_numbers(name, np.tile(numbers, len(self)))
 
-    def at_numbers(self, name: str, numbers: Array) -> "Scenario":
+    def at_numbers(self, name: str, numbers: Array) -> Scenario:
         return self.setting({name: self._restored(name, numbers)})
 
-    def only(self, keys: Collection[str], without: Collection[str] = ()) -> "Scenario":
+    def only(self, keys: Collection[str], without: Collection[str] = ()) -> Scenario:
         """With no more than these variables and the offsets need."""
         needed = {*keys, *self.model.columns_of(keys), *self.model.offset_columns} - set(without)
         return replace(self, table=self.table[[name for name in self.table.columns if name in needed]])
 
-    def at_level(self, factor: str, code: int, keys: Collection[str]) -> "Scenario":
+    def at_level(self, factor: str, code: int, keys: Collection[str]) -> Scenario:
         """With a factor at one of its levels, and those of `keys` that read its columns following suit."""
         recipe = self.model.recipe
         columns = self.model.columns_of([factor])
@@ -101,7 +101,7 @@ class Scenario:
             f"{' or '.join(sorted(columns))}, or name a single term."
         )
 
-    def levels_of(self, factors: Sequence[str]) -> list["Scenario"]:
+    def levels_of(self, factors: Sequence[str]) -> list[Scenario]:
         """The points at each combination of the levels of those `factors` that they have no bearing on."""
         taken = self.model.columns_of(self.table.columns)
         free = [key for key in factors if not self.model.columns_of([key]) & taken]
@@ -110,7 +110,7 @@ class Scenario:
         cells = (self.at_level(free[0], code, factors) for code in range(len(self._kind(free[0]).levels)))
         return [finer for cell in cells for finer in cell.levels_of(free[1:])]
 
-    def holding(self, keys: Collection[str], moving: Collection[str] = ()) -> "Scenario":
+    def holding(self, keys: Collection[str], moving: Collection[str] = ()) -> Scenario:
         """With what else these variables need at its mean or commonest level, but for the `moving` columns."""
         taken = self.model.columns_of(self.table.columns) | set(moving)
         values = {name: _typical_value(self.model, name) for name in sorted(self.model.columns_of(keys) - taken)}

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 from scipy import linalg, special
+lazy from scipy.sparse.linalg import LinearOperator, eigs
 
 from gamformula.arrays import Array
 from gamformula.design import Term
@@ -134,8 +135,6 @@ def _low_rank(diagonal: Array, lefts: list[Array], rights: list[Array]) -> Arrow
 
 def _wide_weights(product: Arrow) -> tuple[Array, Array]:
     """Weights and df of chi-squared variables that stand for this matrix's eigenvalues."""
-    from scipy.sparse.linalg import LinearOperator, eigs
-
     operator = LinearOperator(product.shape, product.__matmul__, dtype=float)
     start = np.random.default_rng(0).normal(size=len(product))
     leading = eigs(operator, _LEADING, v0=start, tol=_EIGENVALUE_TOLERANCE, return_eigenvectors=False).real

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+lazy from matplotlib import pyplot as plt
 
 from gamformula.errors import GamError
 
@@ -25,12 +26,7 @@ def canvas(
     if not figsize:
         figsize = _SINGLE_PANEL if count == 1 else (_PANEL_WIDTH * ncols, _PANEL_HEIGHT * nrows)
     layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1)
-    if pyplot:
-        from matplotlib import pyplot as plt
-
-        figure = plt.figure(figsize=figsize, layout=layout)
-    else:
-        figure = Figure(figsize=figsize, layout=layout)
+    figure = plt.figure(figsize=figsize, layout=layout) if pyplot else Figure(figsize=figsize, layout=layout)
     axes = [figure.add_subplot(nrows, ncols, place + 1) for place in range(count)]
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)

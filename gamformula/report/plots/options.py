@@ -24,7 +24,7 @@ class Options:
     pyplot: bool = True
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Options":
+    def of(cls, given: Mapping[str, Any]) -> Options:
         names = [field.name for field in fields(cls)]
         for name in given:
             if name not in names:

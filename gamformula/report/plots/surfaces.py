@@ -51,7 +51,7 @@ class Surface:
     def draw(self, ax: Axes) -> None:
         view = self.view
         kinds = [self.view.kinds[key] for key in self._keys]
-        x, y = map(style.positions, kinds, self._sides)
+        x, y = map(style.positions, kinds, self._sides, strict=True)
         self._fill(ax, x, y)
         if not view.on_response:
             _outline(ax, x, y, self._lower, "solid")
@@ -62,7 +62,7 @@ class Surface:
             style.dots(ax, next(points), next(points), "black", "rug", weight=0.6)
         for axis, kind, side in zip((ax.xaxis, ax.yaxis), kinds, self._sides, strict=True):
             style.variable_ticks(axis, kind, side[0], side[-1])
-        style.label(ax, self.title, *map(style.axis_name, self._keys, kinds))
+        style.label(ax, self.title, *map(style.axis_name, self._keys, kinds, strict=True))
 
     def _fill(self, ax: Axes, x: Array, y: Array) -> None:
         shades = np.linspace(0.04, 0.96, len(self.levels) - 1)

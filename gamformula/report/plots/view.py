@@ -36,16 +36,16 @@ class Trace:
     upper: Array
     se: Array
 
-    def where(self, kept: Array) -> "Trace":
+    def where(self, kept: Array) -> Trace:
         values = {key: column[kept] for key, column in self.values.items()}
         return Trace(values, self.estimate[kept], self.lower[kept], self.upper[kept], self.se[kept])
 
-    def whole_or_nothing(self) -> "Trace":
+    def whole_or_nothing(self) -> Trace:
         """A line whose slope is unbounded is known only at its centre, which is not worth drawing."""
         blank = np.full(len(self.se), np.nan)
         return Trace(self.values, blank, blank, blank, blank) if np.isnan(self.estimate).any() else self
 
-    def without_band(self) -> "Trace":
+    def without_band(self) -> Trace:
         return replace(self, lower=self.estimate, upper=self.estimate)
 
 
@@ -57,7 +57,7 @@ class Level(NamedTuple):
     se: float
 
     @classmethod
-    def of(cls, model: FittedModel) -> "Level":
+    def of(cls, model: FittedModel) -> Level:
         # Once the centred terms are taken out of the model, all but the constant's pieces cancel.
         remainder = (*model.pieces, *(-piece for term in model.terms for piece in term.pieces))
         pieces = tuple(piece for piece in remainder if piece.basis == ONE)

@@ -91,11 +91,11 @@ class Margin:
         """Its variable, if that wraps around."""
         return (self.basis.key,) if isinstance(self.basis, Spline) and self.basis.cyclic else ()
 
-    def changed(self, matrix: Array) -> "Margin":
+    def changed(self, matrix: Array) -> Margin:
         """The margin for new coefficients, which `matrix` maps to the present ones."""
         return replace(self, transform=self.transform @ matrix, penalty=matrix.T @ self.penalty @ matrix)
 
-    def shrunk(self, name: str, factors: Array) -> "Margin":
+    def shrunk(self, name: str, factors: Array) -> Margin:
         """With the unpenalised functions given these fractions of the smallest penalty (Marra and Wood 2011)."""
         values, vectors = spectrum(self.penalty, self.n_unpenalised)
         values[: self.n_unpenalised] = factors * (values[values > 0].min() if values.any() else 1)

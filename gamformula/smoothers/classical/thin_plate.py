@@ -4,6 +4,7 @@ from math import comb
 
 import numpy as np
 from scipy import linalg
+lazy from scipy.sparse.linalg import eigsh
 
 from gamformula.arrays import Array
 from gamformula.bases import Radial
@@ -91,8 +92,6 @@ def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     if len(matrix) <= _LANCZOS_FROM * count:
         values, vectors = np.linalg.eigh(matrix)
     else:
-        from scipy.sparse.linalg import eigsh
-
         values, vectors = eigsh(matrix, count, v0=np.random.default_rng(0).normal(size=len(matrix)))
     leading = np.argsort(-np.abs(values))[:count]
     leading = leading[np.argsort(-values[leading])]

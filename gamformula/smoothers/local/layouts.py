@@ -45,11 +45,11 @@ class Layout:
     polynomials: Callable[[int], Array]  # the coefficients of the monomials up to a degree
     from_targets: Projection | None = None  # coefficients from values at the targets; None when they are the same
     from_sites: Projection | None = None  # coefficients from values at the sites
-    coarse: "Layout | None" = None  # with one site per basis function, holding the rows that the function covers
+    coarse: Layout | None = None  # with one site per basis function, holding the rows that the function covers
     blur: float = 0.0  # the variance that such sharing of rows adds to a window
 
     @cached_property
-    def batches(self) -> list["Layout"]:
+    def batches(self) -> list[Layout]:
         """With a few targets each, so that arrays of (targets, sites) stay in cache."""
         count = min(1 + len(self.targets) * len(self.sites) // _PAIRS_AT_ONCE, len(self.targets))
         return [replace(self, targets=targets) for targets in np.array_split(self.targets, count)]

@@ -24,7 +24,7 @@ class Projection:
     root: Array  # the Cholesky factor's diagonals, from the main one down
 
     @classmethod
-    def of(cls, band: Band, weights: Array, shape: Sequence[int], stiffness: float) -> "Projection":
+    def of(cls, band: Band, weights: Array, shape: Sequence[int], stiffness: float) -> Projection:
         """For a tensor product of cubic splines with `shape` functions along its axes, evaluated at the points."""
         functions, values = band.flat()
         size = prod(shape)

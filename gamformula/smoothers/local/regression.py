@@ -80,7 +80,7 @@ class LocalRegression:
         return self._exact_on_polynomials(self._coarse.matrix(width, gram.sum(axis=0), gram, anchor), gram)
 
     @cached_property
-    def _coarse(self) -> "LocalRegression | None":
+    def _coarse(self) -> LocalRegression | None:
         return None if self.layout.coarse is None else replace(self, layout=self.layout.coarse)
 
     def _exact_on_polynomials(self, rule: Array, gram: Array) -> Array:
