@@ -11,7 +11,9 @@ from gamformula.data.model_data import ModelData, read_in_memory
 from gamformula.dialects import resolve_dialect
 from gamformula.errors import GamError, near_miss
 from gamformula.families import resolve_family
-from gamformula.formula import Formula
+from gamformula.formula import Expression, Formula
+from gamformula.formula.arguments import parse_argument
+from gamformula.formula.correlation import parse_correlation
 from gamformula.formula.editing import edited
 from gamformula.inference.training import fit_model
 from gamformula.results import GamResults
@@ -19,11 +21,11 @@ from gamformula.smoothers.vocabulary import parse_with_smoothers
 from gamformula.spec import ModelSpec
 lazy from gamformula.data.distributed import read_partitions
 
+_GAM_ARGUMENTS = ("family", "weights", "offset", "subset", "correlation", "missing", "context")
 _FIT_ARGUMENTS = ("method", "select", "gamma", "max_cycles", "cov_type", "cov_kwds")
 _ELSEWHERE = {
     **{name: f"It belongs to fit(): gam(...).fit({name}=...)." for name in ("method", "select", "gamma", "cov_type")},
     **{name: f"It goes in its term, as in s(x, {name}=...)." for name in ("knots", "sp")},
-    "subset": "Select the rows first, as in data[data.x > 0].",
     "exposure": "Add offset(log(exposure)) to the formula.",
 }
 
@@ -89,15 +91,16 @@ class Gam:
 
     def updated(self, spec: ModelSpec, formula: str | None, changes: Mapping[str, Any]) -> GamResults:
         """The fit of `spec`, with this edit of the formula and `changes` to any argument."""
-        arguments = {name: getattr(spec, name) for name in ("family", "weights", "offset", "missing", "context")}
+        arguments = {name: getattr(spec, name) for name in _GAM_ARGUMENTS}
         arguments |= {"data": self._given_data, "dialect": spec.dialect.name}
         arguments |= {name: getattr(spec, name) for name in _FIT_ARGUMENTS}
         for name in changes.keys() - arguments.keys():
             raise GamError(f"update() has no argument {name!r}.{near_miss(name, arguments)}")
         if "data" in changes:
             groups = (spec.cov_kwds or {}).get("groups")
-            for name, value in {"weights": spec.weights, "offset": spec.offset, "cov_kwds": groups}.items():
-                if name not in changes and not isinstance(value, str | None):
+            by_row = {"weights": spec.weights, "offset": spec.offset, "subset": spec.subset, "cov_kwds": groups}
+            for name, value in by_row.items():
+                if name not in changes and not isinstance(value, str | Expression | None):
                     raise GamError(f"{name} was an array for the old rows. Give it again with data=, or name a column.")
         arguments |= changes
         if arguments["data"] is None:
@@ -126,6 +129,8 @@ def gam(
     family: Any = "gaussian",
     weights: Any = None,
     offset: Any = None,
+    subset: Any = None,
+    correlation: str | None = None,
     missing: str = "drop",
     dialect: str | None = None,
     context: Mapping[str, Any] | None = None,
@@ -141,8 +146,12 @@ def gam(
         From pandas, polars or pyarrow. It is never changed.
     family : str or family
         R's spelling (`"binomial"`, `"Gamma(link=log)"`, `"nb"`), one of `gamformula.families`, or statsmodels'.
-    weights, offset : column name or array, optional
-        As in R's `glm`. A row of zero weight is absent.
+    weights, offset : column name, expression or array, optional
+        As in R's `glm`, such as `offset="log(pop)"`. A row of zero weight is absent.
+    subset : expression, column name or boolean array, optional
+        The rows to fit, such as `"age >= 18"`. A row where it is missing is left out.
+    correlation : str, optional
+        Autoregressive errors, in nlme's spelling: `"corAR1(form=~time|id)"`, `"corCAR1(...)"` or `"corARMA(p=2, ...)"`.
     missing : {"drop", "raise"}
         What to do about rows with missing values.
     dialect : {None, "gam", "mgcv"}
@@ -157,8 +166,19 @@ def gam(
         raise GamError("The formula comes first, and then the data: gam(formula, data).")
     resolved = resolve_family(family), resolve_dialect(dialect)
     text = str(formula) if isinstance(formula, Formula) else formula
-    parsed, own_smoothers = parse_with_smoothers(text, column_names(data), context)
-    return Gam(ModelSpec(parsed, own_smoothers, *resolved, weights, offset, missing, context), data)
+    columns = column_names(data)
+    parsed, own_smoothers = parse_with_smoothers(text, columns, context)
+    by_row = {"weights": weights, "offset": offset, "subset": subset}
+    spec = ModelSpec(
+        parsed,
+        own_smoothers,
+        *resolved,
+        missing=missing,
+        context=context,
+        correlation=parse_correlation(correlation, columns, context),
+        **{role: parse_argument(value, role, columns, context) for role, value in by_row.items()},
+    )
+    return Gam(spec, data)
 
 
 def _read(spec: ModelSpec, data: Any) -> ModelData:

@@ -54,6 +54,8 @@ class _Estimator(BaseEstimator):
         method: str | None = None,
         select: bool = False,
         gamma: float = 1.0,
+        subset: str | None = None,
+        correlation: str | None = None,
         missing: str = "raise",
         dialect: str | None = None,
         context: Mapping[str, Any] | None = None,
@@ -61,6 +63,7 @@ class _Estimator(BaseEstimator):
     ) -> None:
         self.formula, self.family, self.missing, self.dialect, self.context = formula, family, missing, dialect, context
         self.method, self.select, self.gamma, self.max_cycles = method, select, gamma, max_cycles
+        self.subset, self.correlation = subset, correlation
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -96,8 +99,9 @@ class _Estimator(BaseEstimator):
             raise DataError("X has no columns.")
         check_consistent_length(next(iter(columns.values())), y)
         terms = _default_terms(columns) if self.formula is None else _right_side(self.formula)
+        texts = f"{terms} {self.subset} {self.correlation}"
         response = "y"
-        while response in columns or re.search(rf"\b{response}\b", terms):  # no term may reach the target
+        while response in columns or re.search(rf"\b{response}\b", texts):  # nothing may reach the target
             response += "_"
         family = resolve_family(self.family)
         if weights is not None and type(family) is Binomial:
@@ -107,6 +111,8 @@ class _Estimator(BaseEstimator):
             {**columns, response: y},
             family=family,
             weights=None if weights is None else _relative(weights),
+            subset=self.subset,
+            correlation=self.correlation,
             missing=self.missing,
             dialect=self.dialect,
             context=self.context,
@@ -133,8 +139,8 @@ class GAMRegressor(RegressorMixin, _Estimator):
     formula : str, optional
         The right-hand side, such as `"s(age) + sex"`. The columns of an array are `x0`, `x1`, ...
         By default, a smooth for each numeric column and a factor for the rest.
-    family, dialect, context
-        As in `gamformula.gam`.
+    family, subset, correlation, dialect, context
+        As in `gamformula.gam`. `subset` and `correlation` are text, which names columns of X.
     method, select, gamma, max_cycles
         As in `Gam.fit`.
     missing : {"raise", "drop"}
@@ -185,12 +191,15 @@ class GAMClassifier(ClassifierMixin, _Estimator):
         method: str | None = None,
         select: bool = False,
         gamma: float = 1.0,
+        subset: str | None = None,
+        correlation: str | None = None,
         missing: str = "raise",
         dialect: str | None = None,
         context: Mapping[str, Any] | None = None,
         max_cycles: int = 200,
     ) -> None:
         super().__init__(formula, family=family, missing=missing, dialect=dialect, context=context)
+        self.subset, self.correlation = subset, correlation
         self.method, self.select, self.gamma, self.max_cycles = method, select, gamma, max_cycles
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -12,6 +12,7 @@ from gamformula.dialects import Dialect
 from gamformula.errors import GamError, near_miss
 from gamformula.families import Family
 from gamformula.formula import Formula, SmoothTerm
+from gamformula.formula.correlation import Correlation
 from gamformula.smoothers import SMOOTHERS, Smoother
 
 ROBUST = ("HC0", "HC1", "cluster")
@@ -29,6 +30,8 @@ class ModelSpec:
     offset: Any
     missing: str
     context: Mapping[str, Any] | None
+    subset: Any = None  # like `weights` and `offset`: a column's name, an Expression, or a value for each row
+    correlation: Correlation | None = None
     method: str | None = None  # None for the dialect's
     select: bool = False
     gamma: float = 1.0  # each effective degree of freedom counts this many times

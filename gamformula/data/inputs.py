@@ -11,7 +11,7 @@ from gamformula.data.columns.tables import Table, read_argument
 from gamformula.data.columns.vectors import Vector
 from gamformula.data.functions.evaluation import Evaluator
 from gamformula.errors import DataError
-from gamformula.formula.terms import Column, Expression, walk
+from gamformula.formula.terms import Column, Expression, Formula, walk
 
 Variable = tuple[Expression, Vector]
 
@@ -27,10 +27,20 @@ def read_numbers(argument: Any, role: str, table: Table) -> list[Variable]:
     if argument is None:
         return []
     name = argument if isinstance(argument, str) else role
-    vector = read_argument(argument, role, table)
+    return [(Expression(name, Column(name), name), as_numbers_for(role, read_argument(argument, role, table), name))]
+
+
+def as_numbers_for(role: str, vector: Vector, name: str) -> Vector:
     if vector.type == "date":
         raise DataError(f"{name} holds dates, but {role}= needs numbers.")
-    return [(Expression(name, Column(name), name), numeric_vector(vector, name))]
+    if vector.values.ndim > 1:
+        raise DataError(f"{name} is a matrix, but {role}= needs one column.")
+    return numeric_vector(vector, name)
+
+
+def split_offset(formula: Formula, offset: Any) -> tuple[tuple[Expression, ...], Any]:
+    """The offsets that are expressions, which a prediction evaluates again, and what is left of the argument."""
+    return ((*formula.offsets, offset), None) if isinstance(offset, Expression) else (formula.offsets, offset)
 
 
 def read_offsets(expressions: Iterable[Expression], evaluator: Evaluator) -> list[Variable]:

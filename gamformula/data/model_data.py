@@ -14,6 +14,8 @@ from gamformula.data.columns.tables import read_argument, read_table
 from gamformula.data.inputs import columns_of
 from gamformula.data.reader import Frame, read_frame, response_of
 from gamformula.data.recipe import Recipe
+from gamformula.data.selection import Selection
+from gamformula.data.series import read_series
 from gamformula.data.variables import Factor, Numeric, as_columns
 from gamformula.errors import DataError, GamError
 from gamformula.families import Family, Response
@@ -28,6 +30,8 @@ WEIGHTS = "~weights"
 TRIALS = "~trials"
 OFFSET = "~offset"
 CLUSTER = "~cluster"
+SERIES = "~series"  # with correlated errors: the code of the row's group, from 0 but not always without gaps
+TIME = "~time"  # and its time, which differs within a series. Unless the correlation is continuous, it counts steps
 ETA = "~eta"
 
 
@@ -43,9 +47,11 @@ class ModelData:
     n_missing: int
     missing: dict[str, int]  # by column
     n_zero_weight: int
+    n_outside_subset: int
     notes: tuple[Note, ...]
     index: pd.Index
     used: Array | None  # marks these rows among those given; None for all
+    time_unit: str | None = None  # of TIME where that comes from dates or durations, such as "1 month"
 
     @classmethod
     def of(cls, spec: ModelSpec, frame: Frame, response: Response, rows: Source, family: Family) -> ModelData:
@@ -60,6 +66,7 @@ class ModelData:
             n_missing=frame.n_missing,
             missing=frame.missing,
             n_zero_weight=frame.n_zero_weight,
+            n_outside_subset=frame.n_outside_subset,
             notes=(*frame.notes, *response.notes),
             index=frame.index,
             used=frame.used,
@@ -90,11 +97,21 @@ class ModelData:
 
 
 def read_in_memory(spec: ModelSpec, data: Any) -> ModelData:
-    frame, response = checked_rows(spec, data)
+    frame, response = checked_rows(spec, data, selection_of(spec))
     columns = as_columns(frame.variables)
     variables = dict(zip(columns, in_threads(_own, columns.values(), frame.n_rows), strict=True))
+    time_unit = None
+    if (correlation := spec.correlation) is not None:
+        table = read_table(data, selection_of(spec).names or columns_of([response_of(spec.formula)]))
+        evaluator = Selection().evaluator(table, spec.context or {})
+        variables[SERIES], variables[TIME], time_unit = read_series(correlation, evaluator, frame.used)
     rows = as_rows(variables, response, frame.offset)
-    return ModelData.of(spec, frame, response, rows, spec.family.initialised(response.y, response.weights))
+    family = spec.family.initialised(response.y, response.weights)
+    return replace(ModelData.of(spec, frame, response, rows, family), time_unit=time_unit)
+
+
+def selection_of(spec: ModelSpec) -> Selection:
+    return Selection(spec.weights, spec.subset, () if spec.correlation is None else spec.correlation.variables)
 
 
 def as_rows(variables: Mapping[str, Array], response: Response, offset: Array | None) -> Rows:
@@ -103,9 +120,11 @@ def as_rows(variables: Mapping[str, Array], response: Response, offset: Array | 
     return Rows([], columns, len(response.y))
 
 
-def checked_rows(spec: ModelSpec, data: Any, states: Mapping[str, Any] | None = None) -> tuple[Frame, Response]:
+def checked_rows(
+    spec: ModelSpec, data: Any, selection: Selection, states: Mapping[str, Any] | None = None
+) -> tuple[Frame, Response]:
     """The rows to fit. Those without trials are absent, like those of zero weight."""
-    counted = _read_frame(spec, data, spec.weights, states)
+    counted = _read_frame(spec, data, selection, states)
     response = checked_response(spec, counted.response, counted.weights)
     if response.trials is None or response.trials.all():
         return counted, response
@@ -114,7 +133,7 @@ def checked_rows(spec: ModelSpec, data: Any, states: Mapping[str, Any] | None = 
     weights = np.zeros(counted.n_rows)
     complete = slice(None) if counted.used is None else counted.used
     weights[complete] = np.where(response.trials > 0, 1 if counted.weights is None else counted.weights, 0)
-    frame = _read_frame(spec, data, weights, states)
+    frame = _read_frame(spec, data, replace(selection, weights=weights), states)
     n_zero_weight = frame.n_zero_weight - counted.n_missing
     frame = replace(frame, missing=counted.missing, n_missing=counted.n_missing, n_zero_weight=n_zero_weight)
     return frame, checked_response(spec, frame.response, frame.weights)
@@ -127,11 +146,11 @@ def checked_response(spec: ModelSpec, values: Numeric | Factor, weights: Array |
     return spec.family.prepare(values.values.copy(), _own(weights), name)
 
 
-def _read_frame(spec: ModelSpec, data: Any, weights: Any, states: Mapping[str, Any] | None) -> Frame:
+def _read_frame(spec: ModelSpec, data: Any, selection: Selection, states: Mapping[str, Any] | None) -> Frame:
     return read_frame(
         spec.formula,
         data,
-        weights=weights,
+        selection=selection,
         offset=spec.offset,
         missing=spec.missing,
         context=spec.context,

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
-from gamformula.data.columns.tables import Table, read_table
+from gamformula.data.columns.tables import read_table
 from gamformula.data.columns.vectors import Vector
 from gamformula.data.functions.evaluation import Evaluator
 from gamformula.data.functions.step import Memory
-from gamformula.data.inputs import Variable, columns_of, read_numbers, read_offsets, total
+from gamformula.data.inputs import Variable, columns_of, read_numbers, read_offsets, split_offset, total
 from gamformula.data.limits import check_basis_sizes
 from gamformula.data.recipe import Recipe
 from gamformula.data.roles import Roles
-from gamformula.data.screening import Screening, about_rows, screen
+from gamformula.data.screening import Screening, screen
+from gamformula.data.selection import Selected, Selection, take
 from gamformula.data.variables import Factor, Numeric
 from gamformula.errors import DataError, FormulaError, GamError
 from gamformula.formula import Expression, Formula
@@ -42,6 +43,7 @@ class Frame:
     missing: dict[str, int]
     n_missing: int
     n_zero_weight: int
+    n_outside_subset: int
     notes: tuple[Note, ...]
     recipe: Recipe
 
@@ -60,7 +62,7 @@ def read_frame(
     formula: Formula,
     data: Any,
     *,
-    weights: Any = None,
+    selection: Selection | None = None,
     offset: Any = None,
     missing: str = "drop",
     context: Mapping[str, Any] | None = None,
@@ -71,25 +73,26 @@ def read_frame(
     """Evaluate and check everything that `formula` reads.
 
     `numeric` has the texts of the variables that must be numbers, and `open_levels` those of random-effect factors.
-    As in R, transforms learn from every row where their own inputs are present. Rows of zero weight are left out
-    before anything else. `states` are those of calls that have already learned, from more rows than these.
+    As in R, transforms learn from every row where their own inputs are present. That includes rows outside the subset,
+    but not those of zero weight. `states` are those of calls that have already learned, from more rows than these.
     """
     response = response_of(formula)
     check_policy(missing)
     memory = Memory(is_fitting=True, states=dict(states or {}))
     roles = Roles(formula, numeric, open_levels, memory.notes)
-    predictors = [*roles.expressions.values(), *formula.offsets]
-    whole = read_table(data, columns_of([response, *predictors], weights, offset))
+    selection = selection or Selection()
+    offsets, offset = split_offset(formula, offset)
+    predictors = [*roles.expressions.values(), *offsets]
+    whole = read_table(data, [*columns_of([response, *predictors], offset), *selection.names])
     check_basis_sizes([response, *predictors], len(whole.index))
-    given_weights = read_numbers(weights, "weights", whole)
-    weighted = weighted_rows(given_weights, whole)
-    _require_rows(given_weights, weighted, whole)
-    table = whole if weighted is None else whole.take(weighted)
-    given_weights = _take(given_weights, weighted)
-    given_offset = _take(read_numbers(offset, "offset", whole), weighted)
+    selected = selection.apply(whole, context or {})
+    _require_rows(selection, selected, len(whole.index))
+    memory.notes.extend(selected.notes)
+    table = selected.table
+    given_offset = take(read_numbers(offset, "offset", whole), selected.weighted)
 
     evaluator = Evaluator(table, called_functions([response, *predictors], context), memory)
-    inputs = evaluate_inputs(formula, roles, evaluator, given_weights, given_offset)
+    inputs = evaluate_inputs(formula, roles, evaluator, selected, read_offsets(offsets, evaluator) + given_offset)
     counts = count_missing(inputs.screening, missing, memory.notes)
     used = inputs.screening.used
     finished = {each.text: roles.finish(each.text, vector.take(used)) for each, vector in inputs.values}
@@ -102,7 +105,7 @@ def read_frame(
         kinds={key: kind for key, (_, kind) in finished.items()},
         column_types={name: (table.columns[name].type, table.columns[name].zone) for name in columns_of(predictors)},
         states=memory.states,
-        offsets=formula.offsets,
+        offsets=offsets,
         offset_argument=offset if offset is None or isinstance(offset, str) else True,
         functions=called_functions(predictors, context),
     )
@@ -110,14 +113,15 @@ def read_frame(
     return Frame(
         variables={key: variable for key, (variable, _) in finished.items()},
         response=checked_response,
-        weights=total(given_weights, used),
+        weights=total(selected.weights, used),
         offset=total(inputs.offsets, used),
         index=index,
-        used=_within(weighted, used),
+        used=_within(selected.weighted, used),
         n_rows=len(whole.index),
         missing=counts,
-        n_missing=len(table.index) - len(index),
-        n_zero_weight=len(whole.index) - len(table.index),
+        n_missing=selected.n_inside - len(index),
+        n_zero_weight=len(whole.index) - selected.n_outside - selected.n_inside,
+        n_outside_subset=selected.n_outside,
         notes=tuple(dict.fromkeys(memory.notes)),
         recipe=recipe,
     )
@@ -135,13 +139,13 @@ def check_policy(missing: Any) -> None:
 
 
 def evaluate_inputs(
-    formula: Formula, roles: Roles, evaluator: Evaluator, weights: list[Variable], offset: list[Variable]
+    formula: Formula, roles: Roles, evaluator: Evaluator, selected: Selected, offsets: list[Variable]
 ) -> Inputs:
     response = response_of(formula)
     outcome = evaluator.evaluate(response.node)
     values = [(each, roles.convert(key, evaluator.evaluate(each.node))) for key, each in roles.expressions.items()]
-    offsets = read_offsets(formula.offsets, evaluator) + offset
-    return Inputs(outcome, values, offsets, screen([(response, outcome), *values, *weights, *offsets], evaluator.table))
+    variables = [(response, outcome), *values, *selected.weights, *offsets, *selected.required]
+    return Inputs(outcome, values, offsets, screen(variables, evaluator.table, selected.inside))
 
 
 def called_functions(
@@ -151,26 +155,15 @@ def called_functions(
     return {name: function for name, function in (context or {}).items() if name in called}
 
 
-def _take(variables: list[Variable], rows: Array | None) -> list[Variable]:
-    return [(expression, vector.take(rows)) for expression, vector in variables]
-
-
-def weighted_rows(weights: list[Variable], table: Table) -> Array | None:
-    """Return a mask of the rows whose weight is not zero, or None for all."""
-    if not weights or weights[0][1].values.min(initial=1) > 0:
-        return None
-    expression, vector = weights[0]
-    if (vector.values < 0).any():
-        raise DataError(about_rows("negative_weight", vector.values < 0, table, name=expression.text))
-    weighted = vector.values != 0
-    return None if weighted.all() else weighted
-
-
-def _require_rows(weights: list[Variable], weighted: Array | None, table: Table) -> None:
-    if not len(table.index):
+def _require_rows(selection: Selection, selected: Selected, n_given: int) -> None:
+    if not n_given:
         raise DataError("The data have no rows.")
-    if weighted is not None and not weighted.any():
-        raise DataError(f"No rows are left: {weights[0][0].text} is zero in every row.")
+    if selected.n_outside == n_given:
+        subset = selection.subset if isinstance(selection.subset, str | Expression) else "subset"
+        raise DataError(" ".join([f"No rows are left: {subset} is true in no row.", *selected.notes]))
+    if not selected.n_inside:
+        rows = "every row of the subset" if selected.n_outside else "every row"
+        raise DataError(f"No rows are left: {selected.weights[0][0].text} is zero in {rows}.")
 
 
 def count_missing(screening: Screening, policy: str, notes: list[Note]) -> dict[str, int]:

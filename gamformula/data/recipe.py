@@ -85,7 +85,10 @@ class Recipe:
 
     def _offset_argument(self, offset: Any) -> Any:
         if offset is not None and self.offset_argument is None:
-            raise DataError("offset= is for a model fitted with offset=. One in the formula is read from the new rows.")
+            raise DataError(
+                "offset= is for a model fitted with offset= as a column or an array. "
+                "One in the formula, or given as an expression, is read from the new rows."
+            )
         if offset is None and self.offset_argument is True:
             raise DataError("The model was fitted with an array as its offset. Pass offset= for the new rows, or 0.")
         return self.offset_argument if offset is None else offset

@@ -24,21 +24,24 @@ class Screening:
     excluded: dict[str, int]
 
 
-def screen(variables: Iterable[tuple[Expression, Vector]], table: Table) -> Screening:
-    """Find the rows with a missing input, and refuse an infinity or a computed NaN in any other."""
+def screen(variables: Iterable[tuple[Expression, Vector]], table: Table, inside: Array | None = None) -> Screening:
+    """Find the rows with a missing input, and refuse an infinity or a computed NaN in any other.
+
+    Rows that are not `inside` the subset are neither used, counted nor checked.
+    """
     flawed = [(each, vector, rows) for each, vector in variables if (rows := vector.unusable()) is not None]
     if not flawed:
-        return Screening(None, {}, {})
+        return Screening(inside, {}, {})
     missing: dict[str, Array] = {}
     excluded: dict[str, Array] = {}
     for expression, vector, _ in flawed:
-        absent = unexplained = vector.missing()
+        absent = unexplained = vector.missing() if inside is None else inside & vector.missing()
         for name, column in _inputs(expression, vector, table).items():
             missing[name] = missing.get(name, False) | (absent & column.missing())
             unexplained = unexplained & ~missing[name]
         if any(map(_leaves_rows_out, walk(expression.node))):
             excluded[expression.text] = unexplained
-    dropped = np.logical_or.reduce([*missing.values(), *excluded.values()])
+    dropped = np.logical_or.reduce([*missing.values(), *excluded.values(), *([] if inside is None else [~inside])])
     for expression, vector, rows in flawed:
         if (rows & ~dropped).any():
             raise DataError(_describe(expression, vector, rows & ~dropped, table))

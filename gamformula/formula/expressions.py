@@ -29,11 +29,16 @@ class Resolver:
     """Knows the columns, the context and the smoothers. Columns and functions have separate namespaces."""
 
     def __init__(
-        self, signatures: Mapping[str, Signature], columns: Sequence[str] | None, context: Mapping[str, object]
+        self,
+        signatures: Mapping[str, Signature],
+        columns: Sequence[str] | None,
+        context: Mapping[str, object],
+        allows_cumsum: bool = False,
     ) -> None:
         self.signatures = signatures
         self.columns = None if columns is None else dict.fromkeys(columns)
         self.context = context
+        self.allows_cumsum = allows_cumsum
         self.budget = Budget()
         self.constants = Constants(context, self.budget)
 
@@ -109,7 +114,7 @@ class Resolver:
             if len(set(filter(None, keywords))) < len(list(filter(None, keywords))):
                 raise Fault(f"{name}() was given the same argument twice.", call.span)
             return ContextCall(show(call), name, operands, keywords)
-        if ALIASES.get(name, name) in FUNCTIONS:
+        if ALIASES.get(name, name) in FUNCTIONS and (name != "cumsum" or self.allows_cumsum):
             return self._transform(call, ALIASES.get(name, name))
         if name in VECTOR_FUNCTIONS:
             if self.reads_data(call):

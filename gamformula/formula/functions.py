@@ -79,6 +79,7 @@ _ZONE = Option('the name of a time zone, such as "Europe/Paris"', _is_zone)
 FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(ELEMENTWISE, Function()),
     **dict.fromkeys(("I", "as.numeric", "as.integer", "as.character", "as.factor", "is.na", "center"), Function()),
+    "cumsum": Function(),
     **dict.fromkeys(("median", "sd"), Function(options=_NA_RM)),
     **dict.fromkeys(("min", "max"), Function(options=_NA_RM, usage="x ... na.rm")),
     **dict.fromkeys(("pmin", "pmax"), Function(None, {"na.rm": _FLAG}, usage="... na.rm")),
@@ -176,7 +177,8 @@ REFUSED = {
     "logit": "Use qlogis().",
     "paste": "Use interaction().",
     "if_else": "Use ifelse().",
+    "cumsum": f"{_AS_COLUMN} Only the form of correlation= takes it, since a prediction never needs that.",
     "droplevels": "Leave it out: unused levels are always dropped.",
     "quantile": "Give the numbers themselves, in the formula or through context=.",
-    **dict.fromkeys(("lag", "diff", "cumsum", "rank", "sum", "length", "rev", "sort"), _AS_COLUMN),
+    **dict.fromkeys(("lag", "diff", "rank", "sum", "length", "rev", "sort"), _AS_COLUMN),
 }

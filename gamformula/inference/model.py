@@ -107,6 +107,7 @@ class FittedModel:
     n_missing: int
     missing: dict[str, int]  # by column
     n_zero_weight: int
+    n_outside_subset: int = 0
     weighted: bool
     recipe: Recipe
     extents: dict[str, Extent]

@@ -30,6 +30,8 @@ from gamformula.spec import ROBUST, ModelSpec
 
 
 def fit_model(spec: ModelSpec, data: ModelData) -> FittedModel:
+    if spec.correlation is not None:
+        raise GamError("Correlated errors cannot be fitted yet. Leave out correlation=.")
     with one_blas_thread(), showing_progress("Fitting"):
         training = TrainingFit(spec, data, solve(spec, data))
         model = replace(training.confined, notes=training.notes, statistics=training)
@@ -164,6 +166,7 @@ class TrainingFit:
             n_missing=data.n_missing,
             missing=data.missing,
             n_zero_weight=data.n_zero_weight,
+            n_outside_subset=data.n_outside_subset,
             weighted=data.weighted,
             recipe=data.recipe,
             extents=Extent.all_of(solution.rows, data.recipe.kinds),

@@ -45,7 +45,7 @@ def _yes_or_no(flag: bool) -> str:
 
 
 def _n_dropped(model: FittedModel) -> int:
-    return model.n_missing + model.n_zero_weight
+    return model.n_missing + model.n_zero_weight + model.n_outside_subset
 
 
 def response_label(model: FittedModel) -> str:
@@ -65,6 +65,8 @@ def _method(model: FittedModel) -> str:
 def row_notes(model: FittedModel) -> list[str]:
     """Why rows were dropped."""
     notes = []
+    if model.n_outside_subset:
+        notes.append(f"{_rows_were(model.n_outside_subset)} outside the subset.")
     if model.n_missing:
         columns = ", ".join(f"{name}: {number:,}" for name, number in model.missing.items())
         notes.append(f"{_rows_were(model.n_missing)} dropped for missing values ({columns}).")

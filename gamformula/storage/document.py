@@ -191,6 +191,7 @@ MODEL = Record(
         n_missing=INTEGER,
         missing=DictOf(INTEGER),
         n_zero_weight=INTEGER,
+        n_outside_subset=Field(INTEGER, optional=True),
         weighted=FLAG,
         recipe=_RECIPE,
         extents=DictOf(Record(Extent, low=ARRAY, high=ARRAY, typical=ARRAY)),

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from gamformula.data import code_terms, column_names, read_frame
 from gamformula.data.functions.transforms import TRANSFORMS
+from gamformula.data.selection import Selection
 from gamformula.errors import DataError, DataWarning, ExtrapolationWarning
 from gamformula.formula import Signature, parse
 from gamformula.formula.functions import FUNCTIONS
@@ -26,7 +27,8 @@ DATA = pd.DataFrame(
 
 
 def read(text, data=DATA, **options):
-    return read_frame(parse(text, SIGNATURES, column_names(data), options.get("context")), data, **options)
+    formula = parse(text, SIGNATURES, column_names(data), options.get("context"))
+    return read_frame(formula, data, selection=Selection(options.pop("weights", None)), **options)
 
 
 def with_x(values):

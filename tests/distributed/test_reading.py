@@ -166,7 +166,7 @@ def test_a_plain_formula_is_read_in_one_pass():
 def test_text_that_is_no_factor_brings_few_rows_to_the_client(monkeypatch):
     sizes, checked_rows = [], reading.checked_rows
     monkeypatch.setattr(
-        reading, "checked_rows", lambda spec, rows, states: sizes.append(len(rows)) or checked_rows(spec, rows, states)
+        reading, "checked_rows", lambda spec, rows, *rest: sizes.append(len(rows)) or checked_rows(spec, rows, *rest)
     )
     gf.gam("y ~ lin(digits)", split(DATA, 300))
     assert max(sizes) < 100 < DATA["digits"].nunique()

@@ -10,6 +10,7 @@ from dask.dataframe.dask_expr._repartition import RepartitionSize
 from dask.dataframe.dask_expr._shuffle import BaseSetIndexSortValues, ShuffleBase
 
 from gamformula.errors import DataError
+from gamformula.formula import Expression
 
 _MOVING_ROWS = (ShuffleBase, BaseSetIndexSortValues, HashJoinP2P, BroadcastJoin, RepartitionSize)
 
@@ -21,7 +22,7 @@ def only_columns(data: Any, names: Collection[str]) -> Any:
 
 def require_names(**arguments: Any) -> None:
     for role, argument in arguments.items():
-        if not isinstance(argument, str | Real | None):
+        if not isinstance(argument, str | Expression | Real | None):
             raise DataError(
                 f"With a Dask frame, {role}= must be the name of a column. "
                 f'Add one with data.assign({role}=...), and pass {role}="{role}".'

@@ -20,7 +20,8 @@ from gamformula.notes import ErrorMessage, Note, merged
 class RowCounts:
     representatives: pd.DataFrame
     n_given: int = 0
-    n_weighted: int = 0
+    n_outside: int = 0  # the subset
+    n_weighted: int = 0  # of those inside it
     n_complete: int = 0  # of those with weight
     n_without_trials: int = 0  # of those that are complete
     missing: Counter[str] = field(default_factory=Counter)  # by column
@@ -46,13 +47,14 @@ def _of_partition(reader: PartitionReader, partition: pd.DataFrame) -> RowCounts
 
 
 def _count(reader: PartitionReader, partition: pd.DataFrame) -> RowCounts:
-    evaluator = reader.evaluator(partition)
-    inputs = reader.inputs(evaluator)
-    n_weighted = len(evaluator.table.index)
+    selected = reader.selected(partition)
+    inputs = reader.inputs(selected)
+    n_weighted = selected.n_inside
     screening = inputs.screening
     counts = RowCounts(
         representative_rows(reader, partition),
         n_given=len(partition),
+        n_outside=selected.n_outside,
         n_weighted=n_weighted,
         n_complete=n_weighted if screening.used is None else int(screening.used.sum()),
         missing=Counter(screening.missing),
@@ -61,7 +63,7 @@ def _count(reader: PartitionReader, partition: pd.DataFrame) -> RowCounts:
     )
     if counts.is_unchecked or not counts.n_complete:
         return counts
-    response = reader.response(inputs, evaluator.table)
+    response = reader.response(inputs, selected)
     n_without_trials = 0 if response.trials is None else int(np.count_nonzero(response.trials == 0))
     return replace(counts, notes=response.notes, n_without_trials=n_without_trials)
 
@@ -70,6 +72,7 @@ def _merge(reader: PartitionReader, first: RowCounts, second: RowCounts) -> RowC
     return RowCounts(
         representative_rows(reader, joined(first.representatives, second.representatives)),
         first.n_given + second.n_given,
+        first.n_outside + second.n_outside,
         first.n_weighted + second.n_weighted,
         first.n_complete + second.n_complete,
         first.n_without_trials + second.n_without_trials,

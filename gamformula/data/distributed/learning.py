@@ -76,7 +76,8 @@ def learn(reader: PartitionReader, parts: Sequence[Any], meta: pd.DataFrame) -> 
     if untyped := sorted(objects & computed):
         summary = _summarise(reader, parts, [], list(map(Column, untyped)))
         columns = reader.evaluator(summary.representatives).table.columns
-        reader = replace(reader, column_types={name: (columns[name].type, columns[name].zone) for name in untyped})
+        types = {name: (columns[name].type, columns[name].zone) for name in untyped}
+        reader = replace(reader, column_types={**reader.column_types, **types})
     calls = [node for node in nodes if isinstance(node, Call) and _learns(node)]
     for depth in sorted(set(map(_depth, calls))):
         ready = [call for call in calls if _depth(call) == depth]
@@ -183,7 +184,7 @@ def _states(reader: PartitionReader, calls: list[Call], summary: OperandSummary)
     """The representative rows have every level and both extremes, so only states made of moments need correcting."""
     evaluator = reader.evaluator(summary.representatives, is_fitting=True)
     if not len(evaluator.table.index):
-        checked_rows(reader.spec, summary.representatives)  # for its account of why there are no rows
+        checked_rows(reader.spec, summary.representatives, reader.selection)  # to say why there are no rows
     _require_rowwise(reader.evaluator(summary.representatives), calls)
     for call in calls:
         evaluator.evaluate(call)

@@ -12,8 +12,10 @@ from gamformula.data.columns.text import mostly_numbers
 from gamformula.data.columns.vectors import Vector
 from gamformula.data.distributed.partition import PartitionReader
 from gamformula.data.functions.evaluation import Evaluator
+from gamformula.data.inputs import columns_of
+from gamformula.data.selection import Selected
 from gamformula.errors import DataError
-from gamformula.formula.terms import Constant, Node, walk
+from gamformula.formula.terms import Column, Constant, Node, walk
 
 MOST_LEVELS = 200_000  # a row of each is brought to the client
 _SHOWN_TEXTS = 64  # of text that does not become a factor, and so may differ in every row
@@ -29,22 +31,24 @@ def representative_rows(
 ) -> pd.DataFrame:
     """The rows that represent the whole model, or only for the `operands` that some calls learn from."""
     partition = partition.reset_index(drop=True)
-    evaluator = reader.evaluator(partition)
-    marked = _of_model(reader, evaluator) if operands is None else _of_operands(reader, evaluator, operands)
+    selected = reader.selected(partition)
+    evaluator = reader.evaluator_of(selected)
+    marked = _of_model(reader, selected) if operands is None else _of_operands(reader, evaluator, operands)
     positions = evaluator.table.index[np.concatenate(list(marked))] if len(evaluator.table.index) else []
     # The first row stays even at zero weight, so that "no rows" and "no weight" can be told apart.
     return partition.take(np.union1d(positions, np.arange(min(len(partition), 1))).astype(int))
 
 
-def _of_model(reader: PartitionReader, evaluator: Evaluator) -> Iterator[Array]:
-    inputs = reader.inputs(evaluator)
+def _of_model(reader: PartitionReader, selected: Selected) -> Iterator[Array]:
+    inputs = reader.inputs(selected)
     roles = reader.roles
     used = inputs.screening.used
     response = reader.expressions[0]
     factors = {each.node for key, each in roles.expressions.items() if key not in roles.numeric}
     if not mostly_numbers(inputs.outcome.levels[:_SHOWN_TEXTS]):
         factors.add(response.node)
-    for node, vector in _evaluated(evaluator, (each.node for each in reader.expressions)):
+    nodes = [*(each.node for each in reader.expressions), *map(Column, columns_of(reader.selection.expressions))]
+    for node, vector in _evaluated(reader.evaluator_of(selected), nodes):
         groups = _groups(reader, node, vector, node in factors)
         yield _firsts(groups if used is None else 2 * groups + np.where(used, 1, 0))  # rows used, and rows dropped
 
@@ -84,7 +88,8 @@ def _groups(reader: PartitionReader, node: Node, vector: Vector, is_factor: bool
 
 def _named_levels(reader: PartitionReader) -> set[str]:
     """The labels that the formula mentions, since it remarks on any that no row has."""
-    constants = [node.value for each in reader.expressions for node in walk(each.node) if isinstance(node, Constant)]
+    expressions = *reader.expressions, *reader.selection.expressions
+    constants = [node.value for each in expressions for node in walk(each.node) if isinstance(node, Constant)]
     return {label(item) for value in constants for item in (value if isinstance(value, tuple) else (value,))}
 
 

@@ -154,6 +154,14 @@ def _note_labels_for_positions(step: Step) -> None:
     )
 
 
+def _cumsum(step: Step) -> Vector:
+    """Its state, if it has one, is the sum over the earlier partitions of a Dask frame."""
+    values = step.numbers()
+    if np.isnan(values).any():
+        raise DataError(f"{step.names[0]} has missing values, after which {step.text} is unknown. Fill them in.")
+    return Vector("number", step.memory.states.get(step.text, 0.0) + np.cumsum(values))
+
+
 def _parallel(keeping_missing: np.ufunc, skipping_missing: np.ufunc, step: Step) -> Vector:
     function = skipping_missing if step.options.get("na.rm") else keeping_missing
     return _apply(lambda *columns: reduce(function, columns), step)
@@ -172,6 +180,7 @@ TRANSFORMS: dict[str, Callable[[Step], Vector]] = {
     "pmin": partial(_parallel, np.minimum, np.fmin),
     "pmax": partial(_parallel, np.maximum, np.fmax),
     "cbind": _cbind,
+    "cumsum": _cumsum,
     "is.na": lambda step: Vector("logical", step.operands[0].missing().astype(float)),
     "ifelse": _ifelse,
     "scale": _scale,

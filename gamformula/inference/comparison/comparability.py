@@ -80,6 +80,8 @@ def _missing_cause(first: FittedModel, second: FittedModel) -> str:
     columns = [name for name in first.missing | second.missing if first.missing.get(name) != second.missing.get(name)]
     if columns:
         return f" because of missing values in {', '.join(columns)}. Refit both to data.dropna(subset={columns!r})"
+    if first.n_outside_subset != second.n_outside_subset:
+        return " because their subsets differ. Give both the same subset="
     if first.n_zero_weight != second.n_zero_weight:
         return " because their weights are zero in different rows"
     return ". Refit both to the same data frame, with its rows in the same order"
