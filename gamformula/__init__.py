@@ -12,6 +12,7 @@ from gamformula.errors import (
     GamWarning,
 )
 from gamformula.model import Gam, gam
+from gamformula.r import from_r, translate
 from gamformula.results import GamResults, load
 from gamformula.smoothers.vocabulary import parse
 
@@ -31,7 +32,9 @@ __all__ = [
     "compare",
     "datasets",
     "families",
+    "from_r",
     "gam",
     "load",
     "parse",
+    "translate",
 ]

@@ -49,14 +49,15 @@ class Constants:
 
     def _named(self, node: Name) -> Any:
         if node.name in self.context:
-            return self._frozen(self.context[node.name], node, 0)
+            return self.frozen(self.context[node.name], node)
         if node.name in NAMED_CONSTANTS:
             return NAMED_CONSTANTS[node.name]
         advice = f' For text, use quotes: "{node.name}". For a variable of your own, pass it in context=.'
         hint = near_miss(node.name, [*self.context, "TRUE", "FALSE"]) or advice
         raise Fault(f"A constant is needed here, and {node.name!r} is not one.{hint}", node.span)
 
-    def _frozen(self, value: Any, node: Name, depth: int) -> Any:
+    def frozen(self, value: Any, node: Name, depth: int = 0) -> Any:
+        """A value from the context, where `node` names it, as a constant."""
         if hasattr(value, "__array__") and hasattr(value, "shape"):
             self.budget.spend(math.prod(value.shape), node.span)
             array = np.asarray(value)
@@ -67,7 +68,7 @@ class Constants:
             return tidy_number(float(value))
         if isinstance(value, list | tuple | range) and depth < MAX_DEPTH:
             self.budget.spend(len(value), node.span)
-            return tuple(self._frozen(item, node, depth + 1) for item in value)
+            return tuple(self.frozen(item, node, depth + 1) for item in value)
         expected = "numbers (not NaN), text, True, False, None or lists of these"
         raise Fault(f"context[{node.name!r}] holds a {type(value).__name__}. Constants must be {expected}.", node.span)
 

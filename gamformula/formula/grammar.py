@@ -30,7 +30,12 @@ _MISPLACED = {
 
 def read_sides(text: str) -> tuple[Syntax | None, Syntax]:
     """Return the trees of the response, if there is one, and of the right-hand side."""
-    reader = _Reader(tokenize(text))
+    return sides_of(tokenize(text))
+
+
+def sides_of(tokens: list[Token]) -> tuple[Syntax | None, Syntax]:
+    """As `read_sides`, for text that is already split."""
+    reader = _Reader(tokens)
     left = None
     if reader.take("~"):
         right = reader.expression()

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from gamformula.formula.faults import Span
 from gamformula.formula.tokens import NAME
@@ -115,6 +116,18 @@ def _show_within(node: Syntax, precedence: int) -> str:
 
 def _quote(text: str, mark: str) -> str:
     return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark).replace("\n", "\\n") + mark
+
+
+def written(value: Any, span: Span) -> Syntax:
+    """The syntax of a constant: the reverse of folding it."""
+    if isinstance(value, tuple):
+        function = "list" if any(item is None or isinstance(item, tuple) for item in value) else "c"
+        return Call(span, function, tuple(Argument(span, None, written(item, span)) for item in value))
+    if value is None or isinstance(value, bool):
+        return Name(span, {None: "NULL", True: "TRUE", False: "FALSE"}[value])
+    if not isinstance(value, str) and value < 0:
+        return Prefix(span, "-", written(-value, span))
+    return Name(span, "Inf") if value == math.inf else Literal(span, value)
 
 
 def children(node: Syntax) -> tuple[Syntax, ...]:

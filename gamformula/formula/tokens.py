@@ -1,6 +1,7 @@
 """Split formula text into tokens."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gamformula.formula.faults import Fault, Span
@@ -43,18 +44,28 @@ class Token(NamedTuple):
 
 def tokenize(text: str) -> list[Token]:
     """Return the tokens of `text`, closed by one of kind "end"."""
-    tokens = []
+    return checked(scan(text))
+
+
+def scan(text: str) -> Iterator[Token]:
+    """Yield the tokens as they are written, with those that no formula may hold."""
     for match in _TOKEN.finditer(text):
         kind = str(match.lastgroup)
-        word = match[kind]
+        if kind != "space":
+            yield Token(kind, match[kind], match.span())
+
+
+def checked(scanned: Iterable[Token]) -> list[Token]:
+    """Return scanned tokens ready for the grammar, closed by one of kind "end"."""
+    tokens = []
+    for kind, word, span in scanned:
         if kind in ("refused", "other"):
-            raise Fault(_refusal(word), match.span())
+            raise Fault(_refusal(word), span)
         if kind in ("quoted", "string"):
-            word = _unquote(word, match.span())
+            word = _unquote(word, span)
         elif word == "**":
             word = "^"
-        if kind != "space":
-            tokens.append(Token(kind, word, match.span()))
+        tokens.append(Token(kind, word, span))
     end = tokens[-1].span[1] if tokens else 0
     return [*tokens, Token("end", "", (end, end + 1))]
 
