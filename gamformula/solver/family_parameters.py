@@ -13,12 +13,13 @@ from gamformula.arrays import Array
 from gamformula.linalg import Square
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import Likelihood, WorkingModel
-from gamformula.solver.newton import FLAT, free_to_move, newton_step, shortened
+from gamformula.solver.newton import FLAT, free_to_move, newton_step
 
 _DIFFERENCE = 2e-3  # errs by its square, and leaves the second differences of a million rows' likelihood 5 digits
 _LONGEST_STEP = 1.5  # β is held, so a long step is on stale information
 _MOST_DECAY = 0.95  # which makes a step about three times as long
 _NEGLIGIBLE = 1e-7  # gain in log-likelihood
+_IDLE = 1e-3  # of the largest effect of one parameter's step on the criterion
 _AT_BOUND = 1e-6  # a family stores its parameters transformed, so a bound comes back with rounding error
 
 
@@ -44,9 +45,12 @@ class ParameterSearch:
         count, start = len(likelihood.parameters), _packed(likelihood, scale)
         lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
         lower[:count], upper[:count] = likelihood.parameter_bounds
-        step = _step(gradient, hessian, free_to_move(start, gradient, lower + _AT_BOUND, upper - _AT_BOUND))
+        free = free_to_move(start, gradient, lower + _AT_BOUND, upper - _AT_BOUND)
+        step = _step(gradient, hessian, free)
         if count and step[0]:
-            step *= self._stride(start[0], step[0], hessian)
+            # Only the first parameter levels off. The others follow it along their valley, H^-1's first column.
+            valley = newton_step(-np.eye(len(step))[0], hessian, free)
+            step += (self._stride(start[0], step[0], hessian) - 1) * step[0] * valley / valley[0]
         end = np.clip(start + step, lower, upper)
         (ratio,) = likelihood.weight_ratios(end[None, :count])
         scale = 1.0 if likelihood.known_scale else float(np.exp(end[-1])) * ratio
@@ -107,7 +111,10 @@ def _step(gradient: Array, hessian: Array, free: Array) -> Array:
     step = newton_step(gradient, hessian, free)
     if -gradient @ step < _NEGLIGIBLE or np.abs(gradient[free]).max() < FLAT:
         return np.zeros(len(free))
-    return shortened(step, _LONGEST_STEP)
+    # On a plateau the curvature is largely rounding error, so a parameter there must not set the others' length.
+    effects = np.abs(hessian.diagonal()) * step**2
+    longest = np.abs(step[effects >= _IDLE * effects.max()]).max()
+    return np.clip(step / max(1.0, longest / _LONGEST_STEP), -_LONGEST_STEP, _LONGEST_STEP)
 
 
 def _stencil(count: int) -> Array:

@@ -37,7 +37,9 @@ _UNRESOLVED = 1e-5  # the gain from a shorter step is lost in the deviance's rou
 _RESCAN = 0.15  # change in the log of the rows' total weight
 _ANCHOR = 2e-3  # of one row's weight
 _MOST_HALVINGS = 30
-_DAMPINGS = 4.0 ** np.arange(-4, 0)  # shares of the way from the observed weights to Fisher's
+# Shares of the way from the observed weights to Fisher's. Under heavy tails, a row that is r standard deviations away
+# has about 1 / r^2 of Fisher's weight, so these reach to r = 1e6.
+_DAMPINGS = 4.0 ** np.arange(-20, 0)
 
 
 class Cycle(NamedTuple):
@@ -83,6 +85,7 @@ class LocalScoring[AnyLikelihood: Likelihood]:
         self._is_choosing = likelihood.is_quadratic or not (self.backfitter.chooses or self._has_parameters)
         self._holds_smoothness = False
         self._is_stuck = False
+        self._at_saddle = False
         self._scanned_weight: float | None = None
         self._tolerance = _TOLERANCE if design.penalties.size or design.local else _PARAMETRIC_TOLERANCE
 
@@ -147,9 +150,15 @@ class LocalScoring[AnyLikelihood: Likelihood]:
         if halvings == _MOST_HALVINGS:  # no step helps at this smoothness, so only another can
             self._is_stuck = was_choosing
             self._is_choosing = True
+        elif self._leaves_a_saddle(change):
+            self._is_choosing = False
         if self._is_choosing and self._searches_parameters:
             self._step_parameters()
         return change, halvings
+
+    def _leaves_a_saddle(self, change: float) -> bool:
+        """Then θ and ψ wait for β. Where H + S turns singular log|H + S| has a pole, which would draw them back."""
+        return self._at_saddle and change > _UNRESOLVED
 
     @property
     def _can_choose_at_once(self) -> bool:
@@ -171,6 +180,7 @@ class LocalScoring[AnyLikelihood: Likelihood]:
 
     def _target(self) -> Array:
         criterion = self.criterion if self._is_choosing and not self._holds_smoothness else None
+        self._at_saddle = False
         try:
             return self.backfitter.cycle(self.working, self.coefficients, criterion)
         except np.linalg.LinAlgError:
@@ -178,6 +188,7 @@ class LocalScoring[AnyLikelihood: Likelihood]:
                 raise
         # The observed weights have no minimum here. Fisher's choose the smoothness, but their steps only creep off a
         # saddle, so the step is Newton's with the least damping that makes it one of descent (Levenberg's method).
+        self._at_saddle = True
         observed, self.working = self.working, self.working.towards_fisher()
         target = self.backfitter.cycle(self.working, self.coefficients, criterion)
         for share in _DAMPINGS:
