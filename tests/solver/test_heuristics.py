@@ -1,5 +1,6 @@
 """Each of the solver's heuristics, on a case that goes worse without it. Costs are counted, and never timed."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -51,7 +52,8 @@ def error_under_outliers():
 
 def error_under_wild_responses():
     data = covariates(300).assign(y=lambda d: np.where(d.index < 5, 1e6, np.sin(6 * d.a) + 0.3 * d.noise))
-    fit = gf.gam("y ~ s(a)", data, family="scat").fit(max_cycles=70)
+    with warnings.catch_warnings(action="ignore", category=gf.ConvergenceWarning):
+        fit = gf.gam("y ~ s(a)", data, family="scat").fit(max_cycles=70)
     return rms(fit.fittedvalues - np.sin(6 * data.a)) if fit.converged else np.inf
 
 
