@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,22 @@ from gamformula.arrays import Array
 from gamformula.errors import near_miss
 from gamformula.formula.faults import MAX_DEPTH, Budget, Fault, Span
 from gamformula.formula.functions import ALIASES, FUNCTIONS
-from gamformula.formula.maths import ARITHMETIC, ELEMENTWISE
+from gamformula.formula.maths import ARITHMETIC, ELEMENTWISE, OF_VECTORS
 from gamformula.formula.signatures import match_usage
-from gamformula.formula.syntax import NAMED_CONSTANTS, Call, Chain, Literal, Name, Prefix, Syntax, show, tidy_number
+from gamformula.formula.syntax import (
+    INDEX,
+    NAMED_CONSTANTS,
+    Call,
+    Chain,
+    Literal,
+    Name,
+    Prefix,
+    Syntax,
+    show,
+    tidy_number,
+)
 
-VECTOR_FUNCTIONS = ("c", "list", "[", "seq", "rep")
+VECTOR_FUNCTIONS = ("c", "list", "[", "seq", "rep", INDEX)
 
 _SEQ_ARGUMENTS = ("from", "to", "by", "length.out", "along.with")
 _REP_ARGUMENTS = ("x", "times", "length.out", "each")
@@ -23,6 +35,7 @@ _SEQ_FUZZ = 1e-10
 _COLON_FUZZ = 2.0**-23
 _LARGEST_NUMBER = 1e308  # a Python integer beyond it may have no float
 _LARGEST_END = 1e300  # of a sequence, so that its span is finite
+_JOINING = ("min", "max", "range", "sum", "prod")  # these take any number of vectors
 _ADVICE = "Write the value out, or pass it in context=."
 
 
@@ -102,10 +115,67 @@ class Constants:
             return self._sequence(self._values(call, _SEQ_ARGUMENTS, _SEQ_ARGUMENTS[:-1]), call.span)
         if function == "rep":
             return self._repeat(self._values(call, _REP_ARGUMENTS, _REP_ARGUMENTS), call.span)
-        if function in ELEMENTWISE and call.function not in self.context:
-            usage = FUNCTIONS[function].arguments
-            return self._compute(ELEMENTWISE[function], call.span, self._values(call, usage, usage[:1]).get(usage[0]))
+        if function == INDEX:
+            return self._indexed(call)
+        if not callable(self.context.get(call.function)):
+            if function in ELEMENTWISE:
+                usage = FUNCTIONS[function].arguments
+                value = self._values(call, usage, usage[:1]).get(usage[0])
+                return self._compute(ELEMENTWISE[function], call.span, value)
+            if function in ("length", "unique", *OF_VECTORS):
+                return self._of_vector(call, function)
+            if function == "round":
+                return self._round(call)
+            if function in ("paste", "paste0"):
+                return self._paste(call)
         raise Fault(f"{call.function}() cannot be used where a constant is needed. {_ADVICE}", call.head)
+
+    def _indexed(self, call: Call) -> Any:
+        vector, positions = (_as_vector(self.fold(argument.value)) for argument in call.arguments)
+        if not positions or not all(type(each) is int and 1 <= each <= len(vector) for each in positions):
+            raise Fault(f"A position here must be a whole number from 1 to {len(vector)}, as in R.", call.span)
+        return _simplest(tuple(vector[position - 1] for position in positions))
+
+    def _of_vector(self, call: Call, function: str) -> Any:
+        value = self._vector(replace(call, function="c")) if function in _JOINING else self._only_value(call)
+        items = () if value is None else _as_vector(value)
+        if function == "length":
+            return len(items)
+        if not items:
+            raise Fault(f"{call.function}() needs at least one value.", call.span)
+        if function == "unique":
+            return _simplest(tuple(dict.fromkeys(items)))
+        return self._compute(lambda x: np.atleast_1d(OF_VECTORS[function](x)), call.span, items)
+
+    def _only_value(self, call: Call) -> Any:
+        if not call.arguments:
+            raise Fault(f"{call.function}() needs a value.", call.span)
+        return self._values(call, ("x",), ("x",))["x"]
+
+    def _round(self, call: Call) -> Any:
+        given = self._values(call, ("x", "digits"), ("x", "digits"))
+        digits = given.get("digits", 0)
+        if not (option := FUNCTIONS["round"].options["digits"]).accepts(digits):
+            raise Fault(f"digits must be {option.expected}.", call.span)
+        return self._compute(
+            lambda x: np.array([round(each, digits) for each in x.tolist()]), call.span, given.get("x")
+        )
+
+    def _paste(self, call: Call) -> Any:
+        """R's paste() and paste0(), with which scripts build formulas."""
+        marks = ("sep", "collapse") if call.function == "paste" else ("collapse",)
+        named = replace(call, arguments=tuple(argument for argument in call.arguments if argument.name))
+        given = {"sep": " " if call.function == "paste" else ""} | self._values(named, ("...", *marks), marks)
+        vectors = [_as_vector(self.fold(argument.value)) for argument in call.arguments if not argument.name]
+        are_plain = all(vector and all(type(item) in (str, int) for item in vector) for vector in vectors)
+        if not (vectors and are_plain and all(isinstance(mark, str) for mark in given.values())):
+            raise Fault(f"{call.function}() joins text and whole numbers only.", call.span)
+        texts = []
+        for row in range(max(map(len, vectors))):
+            parts = [str(vector[row % len(vector)]) for vector in vectors]
+            self.budget.spend(sum(map(len, parts)) + len(parts) * (1 + sum(map(len, given.values()))), call.span)
+            texts.append(given["sep"].join(parts))
+        return given["collapse"].join(texts) if "collapse" in given else _simplest(tuple(texts))
 
     def _values(self, call: Call, usage: tuple[str, ...], supported: tuple[str, ...]) -> dict[str, Any]:
         matched = match_usage(call, call.arguments, usage, supported)

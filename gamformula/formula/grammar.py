@@ -5,6 +5,7 @@ import math
 from gamformula.formula.faults import MAX_DEPTH, Fault
 from gamformula.formula.syntax import (
     COMPARISONS,
+    INDEX,
     INFIX,
     PREFIX,
     Argument,
@@ -33,9 +34,9 @@ def read_sides(text: str) -> tuple[Syntax | None, Syntax]:
     return sides_of(tokenize(text))
 
 
-def sides_of(tokens: list[Token]) -> tuple[Syntax | None, Syntax]:
-    """As `read_sides`, for text that is already split."""
-    reader = _Reader(tokens)
+def sides_of(tokens: list[Token], is_constant: bool = False) -> tuple[Syntax | None, Syntax]:
+    """As `read_sides`, for text that is already split, and that may be known to read no column."""
+    reader = _Reader(tokens, is_constant)
     left = None
     if reader.take("~"):
         right = reader.expression()
@@ -50,10 +51,11 @@ def sides_of(tokens: list[Token]) -> tuple[Syntax | None, Syntax]:
 
 
 class _Reader:
-    def __init__(self, tokens: list[Token]) -> None:
+    def __init__(self, tokens: list[Token], in_option: bool) -> None:
         self.tokens = tokens
         self.position = 0
         self.depth = 0
+        self.in_option = in_option  # where a constant may stand, and so may be indexed
 
     @property
     def next(self) -> Token:
@@ -85,6 +87,8 @@ class _Reader:
             raise Fault(_TOO_DEEP, self.next.span)
         start = self.next.span[0]
         node = self.operand()
+        while self.in_option and self.symbol == "[":
+            node = self.indexed(node, start)
         while INFIX.get(self.symbol, 0) > looser:
             node = self.chain(node, start)
         self.depth -= 1
@@ -101,6 +105,17 @@ class _Reader:
             groups_right = symbols[-1] == "^"
             operands.append(self.expression(precedence - groups_right))
         return Chain((start, self.last_end), tuple(symbols), tuple(operands))
+
+    def indexed(self, vector: Syntax, start: int) -> Call:
+        """v[i] or v[[i]], which are the same for one position."""
+        openers = [self.advance()]
+        if self.symbol == "[":
+            openers.append(self.advance())
+        position = self.expression()
+        for opener in openers:
+            self.close(opener, "]")
+        arguments = tuple(Argument(each.span, None, each) for each in (vector, position))
+        return Call((start, self.last_end), INDEX, arguments)
 
     def operand(self) -> Syntax:
         token = self.advance()
@@ -126,19 +141,22 @@ class _Reader:
 
     def call(self, head: Token, closer: str) -> Call:
         opener = self.tokens[self.position - 1]
-        arguments = [] if self.symbol == closer else [self.argument()]
+        arguments = [] if self.symbol == closer else [self.argument(is_first=True)]
         while self.take(",") and self.symbol != closer:
             arguments.append(self.argument())
         self.close(opener, closer)
         return Call((head.span[0], self.last_end), head.text, tuple(arguments))
 
-    def argument(self) -> Argument:
+    def argument(self, is_first: bool = False) -> Argument:
         first = self.next
         name = None
         if first.kind == "name" and self.tokens[self.position + 1][:2] == ("symbol", "="):
             name = first.text
             self.position += 2
+        was_in_option = self.in_option
+        self.in_option |= name != "by" and not (is_first and name is None)
         value = self.expression()
+        self.in_option = was_in_option
         return Argument((first.span[0], self.last_end), name, value)
 
     def close(self, opener: Token, closer: str) -> None:

@@ -52,3 +52,17 @@ ELEMENTWISE: dict[str, Callable[[Array], Array]] = {
     "np.square": np.square,
     "np.cbrt": np.cbrt,
 }
+
+# For constants only: of a column, these would depend on which rows are passed together.
+OF_VECTORS: dict[str, Callable[[Array], Array]] = {
+    "min": np.min,
+    "max": np.max,
+    "range": lambda x: np.array([x.min(), x.max()]),
+    "sum": np.sum,
+    "prod": np.prod,
+    "mean": np.mean,
+    "median": np.median,
+    "sort": np.sort,
+    "as.numeric": np.asarray,
+    "as.integer": np.trunc,
+}

@@ -11,6 +11,7 @@ def read_smooth(call: Call, resolver: Resolver) -> SmoothTerm:
     signature = resolver.signatures[call.function]
     variables, rest = _split_variables(call, resolver)
     _check_variables(call, variables, signature)
+    rest = [argument for argument in rest if not _asks_for_default(argument, signature)]
     for argument in rest:
         if argument.name and argument.name in signature.refused:
             advice = signature.refused[argument.name]
@@ -29,6 +30,14 @@ def read_smooth(call: Call, resolver: Resolver) -> SmoothTerm:
             by = resolver.expression(argument.value)
             parts.append(f"by={by}")
     return SmoothTerm(f"{call.function}({', '.join(parts)})", call.function, variables, by, tuple(options))
+
+
+def _asks_for_default(argument: Argument, signature: Signature) -> bool:
+    """Whether it is an option spelt out as NULL or NA, to which the smoother gives no meaning of its own."""
+    if show(argument.value) not in ("NULL", "NA") or argument.name is None:
+        return False
+    option = signature.options.get(argument.name)
+    return argument.name in signature.refused if option is None else not option.accepts(None)
 
 
 def _split_variables(call: Call, resolver: Resolver) -> tuple[tuple[Expression, ...], list[Argument]]:

@@ -31,6 +31,8 @@ NAMED_CONSTANTS: dict[str, object] = {
     **dict.fromkeys(("pi", "np.pi"), math.pi),
 }
 
+INDEX = "[["  # v[i] is a call of this, with the arguments v and i
+
 _PLAIN_NAME = re.compile(NAME)
 
 
@@ -100,6 +102,8 @@ def show(node: Syntax) -> str:
             first, *rest = (_show_within(operand, INFIX[symbols[0]]) for operand in operands)
             spaced = (symbol if symbol in "^/:" else f" {symbol} " for symbol in symbols)
             return first + "".join(symbol + operand for symbol, operand in zip(spaced, rest, strict=True))
+        case Call(_, function, (vector, position)) if function == INDEX:
+            return f"{_show_within(vector.value, max(INFIX.values()))}[{show(position.value)}]"
         case Call(_, function, arguments):
             inside = ", ".join(
                 f"{each.name}={show(each.value)}" if each.name else show(each.value) for each in arguments

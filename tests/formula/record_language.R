@@ -11,7 +11,10 @@ constants <- c(
   "seq(0, 0.6, by=0.2)", "seq(0, 1 - 1e-12, 0.5)", "seq(0, 1 - 1e-9, 0.5)", "seq(1, 1, by=0)", "seq(4)", "seq(to=3)",
   "seq(0, 1, l=2.5)", "seq(to=1, by=0.1, len=4)", "seq(0.1, b=0.1, length.out=8)", "seq(2, len=3)", "seq(0.5, 3)",
   "seq(3, by=-1)", "1:2.9999999", "1:2.999999", "3:-1.5", "c(1, NULL, 2)", "rep(1:2, each=2)", "rep(1:2, 2, e=2)",
-  "rep(1:3, len=5)", "rep(1:2, times=9, each=2, length.out=5)"
+  "rep(1:3, len=5)", "rep(1:2, times=9, each=2, length.out=5)", "c(4, 6, 8)[2]", "(3:9)[c(1, 4)]", "c(4, 6)[[2]]^2",
+  "length(2:6)", "length(NULL)", "round(5/2)", "round(7/2)", "round(c(0.15, 0.25, 2.567), 1)", "round(1250, -2)",
+  "min(10, 4:7, 5)", "max(3, 2.5)", "range(c(4, 1, 9))", "sum(1:4, 2)", "prod(2:4)", "mean(c(1, 4))", "median(1:4)",
+  "sort(unique(c(3, 1, 3)))", "as.integer(7/2)", "length(paste0(1:3, 'a'))"
 )
 values <- lapply(setNames(nm = constants), function(text) sprintf("%a", as.double(eval(str2lang(text)))))
 

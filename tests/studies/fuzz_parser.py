@@ -19,6 +19,7 @@ NAMES = [*"aabbccg", "x.1", "`a b`", "`a:b`", "`T`", "größe", "lambda", "s", r
 CONSTANTS = ["0", "1", "2", "3", "4", "5", "10", "0.5", "-1", "4L", "1e3", "1e308", "1e999", "1e-320"]
 CONSTANTS += ["TRUE", "F", "NULL", "NA", "Inf", "pi", "d", "'cr'", "'re'", "'cc'", "'a\"b'", "''", "Sum"]
 CONSTANTS += ["9" * 400, "c()", "c(3, 4)", "1:3", "[0, 1]", "seq(0, 1, length=5)", "rep(5, 2)", "list(c(0, 9), NULL)"]
+CONSTANTS += ["c(3, 4)[2]", "d[[0]]", "length(1:3)", "round(d/3, 1)", "range(d, 1)", "paste0('c', 'r')"]
 MARKS = [*INFIX, *"()[],~=!.`'\"\\#$;{} \n\t\0", "**", "::", "\u0301", "\ud800", "٣", "²", "−", "by=", "- 1", "0 +"]
 CONTEXT = {"d": 4, "f": abs}
 
