@@ -15,12 +15,15 @@ class Dialect:
     mgcv_conventions: bool | None = None  # for the scale and AIC, rather than glm's; None: when there are smooths
     rank_knots: bool = False  # place the knots of `s(x, df=)` as R's smooth.spline does
     nominal_df: bool = False  # count each term's own trace, and test nonlinearity, as Hastie (1992) does
+    mends_options: bool = False  # ignore or put right the options that mgcv does, rather than refuse them
 
 
 _DIALECTS = {
     None: Dialect(),
     "gam": Dialect("gam", bare_df=4.0, mgcv_conventions=False, rank_knots=True, nominal_df=True),
-    "mgcv": Dialect("mgcv", method="GCV", bare_basis="tp", standardise=False, mgcv_conventions=True),
+    "mgcv": Dialect(
+        "mgcv", method="GCV", bare_basis="tp", standardise=False, mgcv_conventions=True, mends_options=True
+    ),
 }
 
 

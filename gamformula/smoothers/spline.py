@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from gamformula.formula import Signature, SmoothTerm
+from gamformula.formula import Option, Signature, SmoothTerm
 from gamformula.notes import Note
 from gamformula.smoothers.classical.catalogue import MARGINS, NUMBERS, REFUSED, SIZE, given_knots, given_size
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
+from gamformula.smoothers.classical.mending import build_margin, mended_spline
 from gamformula.smoothers.classical.product import plan_product
 from gamformula.smoothers.classical.random_effects import plan_factor_curves, plan_random_effect, split_variables
 from gamformula.smoothers.links import ID
@@ -16,10 +17,13 @@ from gamformula.smoothers.smoothing_spline import plan_smoothing_spline
 from gamformula.smoothers.surface import plan_surface
 
 _CLASSICAL = ("k", "bs", "m", "fx", "sp", "knots", "id")  # options that ask for one of mgcv's bases
+_BASIS = one_of(*MARGINS, "fs")
+_PLAIN_BASIS = one_of(*(name for name in MARGINS if name != "re"))
 _OPTIONS = {
     "df": POSITIVE,
     "k": SIZE,
-    "bs": one_of(*MARGINS, "fs"),
+    # mgcv takes the first of several. The parser does not know the dialect, so `_plan` refuses them.
+    "bs": Option(_BASIS.expected, lambda value: _BASIS.accepts(value) or one_or_more(_PLAIN_BASIS).accepts(value)),
     "m": NUMBERS,
     "fx": FLAG,
     "sp": one_or_more(NUMBER),
@@ -27,15 +31,18 @@ _OPTIONS = {
     "id": ID,
     "scale": FLAG,
     "shape": SHAPE,
-    "xt": one_of(*(name for name in MARGINS if name != "re")),
+    "xt": _PLAIN_BASIS,
 }
 
 
 def _plan(request: Request) -> Plan:
+    request = mended_spline(request)
     request.refuse_together("df", "sp")
     if request.option("fx"):
         request.refuse_together("df", "sp", "fx")
     bs = request.option("bs")
+    if isinstance(bs, tuple):
+        raise request.formula_error("s() has one basis. For one to each variable, use te().")
     if request.given("xt") and bs != "fs":
         raise request.formula_error('xt= names the basis of the curves of bs="fs", and has no other use here.')
     if request.given("shape"):
@@ -70,9 +77,9 @@ def _plan_curves(request: Request) -> Plan:
 
 
 def _margin(request: Request, keys: tuple[str, ...], bs: str) -> Margin:
-    k = given_size(request.option("k"))
+    k = given_size(request, request.option("k"))
     knots = given_knots(request, request.option("knots"))
-    return MARGINS[bs](MarginRequest(request, keys, k, as_tuple(request.option("m", ())), knots))
+    return build_margin(bs, MarginRequest(request, keys, k, as_tuple(request.option("m", ())), knots))
 
 
 def _takes_factors(term: SmoothTerm) -> list[bool]:

@@ -6,10 +6,11 @@ from itertools import accumulate, cycle
 
 import numpy as np
 
-from gamformula.formula import Signature, SmoothTerm
+from gamformula.formula import Option, Signature, SmoothTerm
 from gamformula.notes import Note
 from gamformula.smoothers.classical.catalogue import MARGINS, NUMBERS, REFUSED, SIZE, given_knots, given_size
 from gamformula.smoothers.classical.margin import Margin, MarginRequest
+from gamformula.smoothers.classical.mending import build_margin, mended_product
 from gamformula.smoothers.classical.product import per_margin, plan_product
 from gamformula.smoothers.links import ID
 from gamformula.smoothers.options import COUNT, FLAG, NUMBER, as_tuple, is_number, one_of, one_or_more
@@ -18,6 +19,7 @@ from gamformula.smoothers.protocol import Plan, Request, Smoother
 
 _DEFAULT_K = 5  # mgcv's, for each variable of a margin
 _SINGULAR = 1e10  # a condition number from which values at even points no longer determine a margin's coefficients
+_CENTRING = Option(FLAG.expected, lambda value: value in (0, 1))  # mgcv's own examples write mc=c(0, 1)
 _OPTIONS = {
     "k": one_or_more(SIZE),
     "bs": one_or_more(one_of(*MARGINS)),
@@ -33,6 +35,7 @@ _OPTIONS = {
 
 
 def _plan(request: Request, interaction: bool) -> Plan:
+    request = mended_product(request)
     dimensions = _dimensions(request.term)
     if sum(dimensions) != len(request.keys):
         raise request.formula_error(f"d= must add up to the number of variables, {len(request.keys)}.")
@@ -47,8 +50,8 @@ def _plan(request: Request, interaction: bool) -> Plan:
         keys = request.keys[end - d : end]
         bs = "tp" if d > 1 and bases[axis] in ("cr", "cs", "ps", "cp") else bases[axis]
         m = (None,) if bs in ("cr", "cs", "cc") and count > 1 else as_tuple(orders[axis])  # one `m` may serve all
-        margin = MARGINS[bs](
-            MarginRequest(request, keys, sizes[axis], m, given_knots(request, knots[axis]), _DEFAULT_K**d)
+        margin = build_margin(
+            bs, MarginRequest(request, keys, sizes[axis], m, given_knots(request, knots[axis]), _DEFAULT_K**d)
         )
         if centring[axis]:
             margin = _centred(margin, request)
@@ -77,7 +80,7 @@ def _centred(margin: Margin, request: Request) -> Margin:
 
 def _sizes(request: Request, count: int) -> tuple[int | None, ...]:
     """As in mgcv, an NA or a -1 anywhere in k= gives every margin its default."""
-    sizes = tuple(map(given_size, per_margin(request, "k", count)))
+    sizes = tuple(given_size(request, k) for k in per_margin(request, "k", count))
     if None not in sizes:
         return sizes
     if any(sizes):
@@ -107,8 +110,8 @@ def _takes_factors(term: SmoothTerm) -> list[bool]:
 
 
 def _smoother(interaction: bool) -> Smoother:
-    options = _OPTIONS | {"mc": one_or_more(FLAG)} if interaction else _OPTIONS
-    refused = REFUSED | {"df": "Give k= with fx=TRUE, or use s(x, z, df=)."}
+    options = _OPTIONS | {"mc": one_or_more(_CENTRING)} if interaction else _OPTIONS
+    refused = REFUSED | {"xt": "Leave it out.", "df": "Give k= with fx=TRUE, or use s(x, z, df=)."}
     return Smoother(
         Signature((1, 4), options, (), refused), partial(_plan, interaction=interaction), takes_factors=_takes_factors
     )

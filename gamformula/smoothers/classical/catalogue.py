@@ -34,17 +34,18 @@ def _nested_numbers(value: object) -> bool:
     return all(number is None or is_number(number) for part in parts for number in as_tuple(part))
 
 
-def _is_size(value: Any) -> bool:
-    return value is None or is_whole(value) and (value > 0 or value == -1)
-
-
-SIZE = Option("a positive whole number", _is_size)
+# Any number gets past the parser, which does not know whether the dialect will mend it.
+SIZE = Option("a positive whole number", lambda value: value is None or is_number(value))
 NUMBERS = Option("numbers, as c(...), or a list() of such", _nested_numbers)
 
 
-def given_size(k: float | None) -> int | None:
+def given_size(request: Request, k: float | None) -> int | None:
     """mgcv's -1 asks for the default."""
-    return None if k is None or k < 0 else int(k)
+    if k is None or k == -1:
+        return None
+    if not is_whole(k) or k < 1:
+        raise request.formula_error(f"k must be {SIZE.expected}, not {k:g}.")
+    return int(k)
 
 
 def given_knots(request: Request, knots: Any) -> Array | None:
