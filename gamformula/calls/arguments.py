@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from gamformula.calls.functions import RFunction
@@ -10,7 +11,7 @@ from gamformula.formula.constants import Constants
 from gamformula.formula.faults import Fault, Span
 from gamformula.formula.grammar import sides_of
 from gamformula.formula.signatures import Option
-from gamformula.formula.syntax import Syntax
+from gamformula.formula.syntax import Name, Syntax, show
 from gamformula.formula.tokens import Token, checked
 
 # Prefixes that mean nothing more than the bare name. In a formula gam:: does, so it stays part of the name.
@@ -44,13 +45,19 @@ class Arguments:
     def flag(self, name: str, default: bool) -> bool:
         return bool(self.constant(name, _FLAG, default))
 
-    def fold(self, passage: Passage) -> Any:
-        return self.constants.fold(self.expression(passage))
+    def text(self, name: str) -> str:
+        """For an argument that has a parser of its own."""
+        tokens = list(self._plain_names(self.given[name].tokens))
+        rest = (" " * (token.span[0] > before.span[1]) + token.text for before, token in pairwise(tokens))
+        return tokens[0].text + "".join(rest)
 
-    def expression(self, passage: Passage) -> Syntax:
+    def fold(self, passage: Passage) -> Any:
+        return self.constants.fold(self.expression(passage, is_constant=True))
+
+    def expression(self, passage: Passage, is_constant: bool = False) -> Syntax:
         if passage.is_formula:
             raise Fault("A value is needed here, not a formula. Check the order of the arguments.", passage.span)
-        return self._parsed(passage)[1]
+        return self._parsed(passage, is_constant)[1]
 
     def sides(self, passage: Passage) -> tuple[Syntax | None, Syntax]:
         """Of a formula, which may also be text, or be in as.formula()."""
@@ -73,10 +80,10 @@ class Arguments:
             advice = f'Write the formula in its place, or pass its text: context={{"{name.words[0]}": "y ~ s(x)"}}.'
             raise Fault(f"{name.words[0]} is a variable in R. {advice}", name.span)
 
-    def _parsed(self, passage: Passage) -> tuple[Syntax | None, Syntax]:
+    def _parsed(self, passage: Passage, is_constant: bool = False) -> tuple[Syntax | None, Syntax]:
         if not passage.tokens:
             raise Fault("A value is missing here.", passage.span)
-        return sides_of(checked(self._plain_names(passage.tokens)))
+        return sides_of(checked(self._plain_names(passage.tokens)), is_constant)
 
     def _plain_names(self, tokens: tuple[Token, ...]) -> Iterator[Token]:
         """Without packages' prefixes, and with x for d$x, d[["x"]] and d[, "x"]."""
@@ -119,4 +126,5 @@ class Arguments:
         if owner.text not in (self.frame, ".", ".data"):
             advice = f"Write {column.text} alone, and make it a column of the data or an entry of context=."
             raise Fault(f"This is from {owner.text}, but the data are {self.frame}. {advice}", span)
-        return Token("name" if column.kind == "name" else "quoted", column.text, span)
+        name = show(Name(span, checked([column])[0].text, quoted=True))
+        return Token("quoted" if name.startswith("`") else "name", name, span)

@@ -1,22 +1,20 @@
 """`random=`, `correlation=` and `rho=` as lme4's bars and nlme's text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gamformula.calls.arguments import Arguments
 from gamformula.calls.functions import GAMM4
 from gamformula.calls.passages import Passage
+from gamformula.formula.correlation import parse_correlation
+from gamformula.formula.expressions import Resolver
 from gamformula.formula.faults import Fault
 from gamformula.formula.signatures import Option
-from gamformula.formula.syntax import Chain, Name, Syntax, show, written
+from gamformula.formula.syntax import Chain, Name, Syntax, show
 from gamformula.smoothers.options import is_number
 
 _RHO = Option("a number between -1 and 1", lambda value: is_number(value) and abs(value) < 1)
 _GENERAL = ("pdSymm", "pdLogChol", "pdNatural")  # three ways to parametrise any covariance matrix
-_CORRELATIONS = {
-    "corAR1": ("value", "form", "fixed"),
-    "corCAR1": ("value", "form", "fixed"),
-    "corARMA": ("value", "form", "p", "q", "fixed"),
-}
 
 
 def random_terms(arguments: Arguments) -> list[str]:
@@ -28,7 +26,7 @@ def random_terms(arguments: Arguments) -> list[str]:
     terms = []
     groups: dict[str, None] = {}
     for group, effects in _nested_effects(arguments):
-        groups[group] = None
+        groups[show(group)] = None
         terms.append(_nlme_term(effects, list(groups), arguments))
     return terms
 
@@ -51,7 +49,7 @@ def _bars(node: Syntax) -> Iterator[str]:
             raise Fault("random= takes only lme4's bars, as in ~(1 | g) + (x | h).", node.span)
 
 
-def _nested_effects(arguments: Arguments) -> list[tuple[str, Passage]]:
+def _nested_effects(arguments: Arguments) -> list[tuple[Name, Passage]]:
     """Each group of gamm's list, from the outermost, with its effects."""
     if "random" not in arguments.given:
         return []
@@ -59,7 +57,7 @@ def _nested_effects(arguments: Arguments) -> list[tuple[str, Passage]]:
     call = passage.as_call()
     if not (call and call.function == "list" and all(each.name for each in call.arguments)):
         raise Fault("gamm's random= must be a list by group, as in list(g=~1).", passage.span)
-    return [(show(Name(span, str(name))), value) for name, value, span in call.arguments]
+    return [(Name(span, str(name)), value) for name, value, span in call.arguments]
 
 
 def _nlme_term(passage: Passage, groups: list[str], arguments: Arguments) -> str:
@@ -91,29 +89,11 @@ def read_correlation(arguments: Arguments) -> str | None:
     """gamm's `correlation=`. Its series lie within the groups of `random=`."""
     if "correlation" not in arguments.given:
         return None
-    passage = arguments.given["correlation"]
-    call = passage.as_call()
-    if call is None or call.function not in _CORRELATIONS:
-        name = f"{call.function}()" if call else "This correlation"
-        raise Fault(f"{name} is not supported. Write out a call of {', '.join(_CORRELATIONS)}.", passage.span)
-    given = call.matched(_CORRELATIONS[call.function])
-    time, groups = _series(given.pop("form"), arguments) if "form" in given else ("1", [])
-    groups = list(dict.fromkeys([*(group for group, _ in _nested_effects(arguments)), *groups]))
-    values = {name: show(written(arguments.fold(value), value.span)) for name, value in given.items()}
-    parts = [values.pop("value")] if "value" in values else []
-    parts.append(f"form=~{time}|{'/'.join(groups)}" if groups else f"form=~{time}")
-    return f"{call.function}({', '.join([*parts, *(f'{name}={value}' for name, value in values.items())])})"
-
-
-def _series(passage: Passage, arguments: Arguments) -> tuple[str, list[str]]:
-    """The time and the groups in ~time | a/b."""
-    node = _one_sided(passage, arguments)
-    match node:
-        case Chain(_, ("|",), (time, Chain(_, symbols, groups))) if set(symbols) == {"/"}:
-            return show(time), list(map(show, groups))
-        case Chain(_, ("|",), (time, group)):
-            return show(time), [show(group)]
-    return show(node), []
+    correlation = parse_correlation(arguments.text("correlation"), context=arguments.constants.context)
+    assert correlation is not None
+    resolver = Resolver({}, None, {})
+    outer = [resolver.expression(group) for group, _ in _nested_effects(arguments)]
+    return str(replace(correlation, groups=tuple(dict.fromkeys([*outer, *correlation.groups]))))
 
 
 def read_rho(arguments: Arguments, is_used: bool) -> str | None:

@@ -23,7 +23,9 @@ def read_family(arguments: Arguments) -> tuple[str, Family]:
         text = _spelling(passage, arguments)
         return text, resolve_family(text)
     except GamError as error:
-        raise Fault(str(error), passage.span) from None
+        may_be_variable = [token.kind for token in passage.tokens] == ["name"]
+        advice = " If it is a variable in R, pass its text in context=." * may_be_variable
+        raise Fault(f"{error}{advice}", passage.span) from None
 
 
 def _unquoted(passage: Passage, arguments: Arguments) -> Passage:
@@ -41,7 +43,7 @@ def _unquoted(passage: Passage, arguments: Arguments) -> Passage:
 def _spelling(passage: Passage, arguments: Arguments) -> str:
     call = passage.as_call()
     if call is None:
-        return "".join(passage.words[-1:]) if passage.words[:-1] == ("mgcv::",) else " ".join(passage.words)
+        return " ".join(word for word in passage.words if not word.endswith("::"))
     # Tweedie() and negbin() cannot be made without their first argument.
     kind = resolve_family({"Tweedie": "Tweedie(1.5)", "negbin": "negbin(1)"}.get(call.function, call.function))
     given = call.matched(kind.r_arguments)
@@ -50,7 +52,7 @@ def _spelling(passage: Passage, arguments: Arguments) -> str:
 
 
 def _value(name: str, passage: Passage, arguments: Arguments) -> str:
-    node = arguments.expression(passage)
+    node = arguments.expression(passage, is_constant=True)
     match node:
         case Name(_, link) if name == "link" and link not in arguments.constants.context:
             return show(node)

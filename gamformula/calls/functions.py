@@ -80,8 +80,14 @@ _REFUSED = {
     "drop.intercept": "Remove the intercept in the formula, with - 1.",
     "nei": 'It belongs to method="NCV". Use method="REML".',
 }
-# The settings of gam.control() and lmeControl() that change the fit.
-_REFUSED_CONTROLS = ("idLinksBases", "scalePenalty", "scale.est", "irls.reg", "sigma")
+# The settings of gam.control() and lmeControl() that change the fit, with the spellings of their defaults.
+_FIXED_CONTROLS = {
+    "idLinksBases": ("TRUE", "T"),
+    "scalePenalty": ("TRUE", "T"),
+    "scale.est": ('"fletcher"', "'fletcher'"),
+    "irls.reg": ("0", "0.0"),
+    "sigma": ("NULL",),
+}
 _NOT_AVAILABLE = {
     **dict.fromkeys(("qgam", "mqgam"), "Quantile models cannot be fitted."),
     **dict.fromkeys(("lm", "glm"), "Write gam( in its place, which fits the same model."),
@@ -111,11 +117,11 @@ def match_call(call: RCall, function: RFunction) -> dict[str, Passage]:
         _refuse_another_functions(argument.name, usage, function, argument.value)
     given = call.matched(usage)
     for name, advice in _REFUSED.items():
-        if name in given:
+        if name in given and given[name].words not in (("FALSE",), ("F",)):
             raise Fault(f"{name}= is not supported. {advice}", given[name].span)
     if "control" in given and (control := given["control"].as_call()):
-        for setting, _, span in control.arguments:
-            if setting in _REFUSED_CONTROLS:
+        for setting, value, span in control.arguments:
+            if setting in _FIXED_CONTROLS and "".join(value.words) not in _FIXED_CONTROLS[setting]:
                 raise Fault(f"{setting}= in control= changes the fit, and is not supported. Leave it out.", span)
     return given
 

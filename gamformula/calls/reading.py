@@ -21,7 +21,8 @@ from gamformula.formula.tokens import scan
 from gamformula.smoothers.options import POSITIVE, as_tuple, one_of
 
 _METHODS = {"GCV.Cp": "GCV", "fREML": "REML", "REML": "REML", "ML": "ML"}
-_MISSING = {"na.omit": "drop", "na.exclude": "drop", "na.fail": "raise", "na.pass": "raise"}
+# Nothing is filled in here, so na.gam.replace is followed only on complete data.
+_MISSING = {"na.omit": "drop", "na.exclude": "drop", "na.fail": "raise", "na.pass": "raise", "na.gam.replace": "raise"}
 _DEFAULTS = {"family": "gaussian", "missing": "drop", "select": False, "gamma": 1}
 _SELECTING = ("[", "subset", "filter", "head", "tail", "slice", "sample_n", "sample_frac")
 
@@ -171,7 +172,7 @@ def _missing(arguments: Arguments) -> str | None:
     passage = arguments.given["na.action"]
     name = "".join(passage.words).strip("'\"")
     if name not in _MISSING:
-        advice = f"Use {', '.join(_MISSING)}, or fill in the missing values first."
+        advice = "Use na.omit or na.fail, or fill in the missing values first."
         raise Fault(f"na.action={name:.40} is not supported. {advice}", passage.span)
     return _MISSING[name]
 

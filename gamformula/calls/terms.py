@@ -85,6 +85,7 @@ def completed_terms(right: Syntax, arguments: Arguments) -> Syntax:
         return _each_term(right, lambda term: _from_hastie(term, arguments))
     if arguments.function is SCAM:
         right = _each_term(right, lambda term: _with_shape(term, arguments.constants))
+    right = _each_term(right, _with_plain_xt)
     if "knots" in arguments.given:
         knots = _knots_by_variable(arguments)
         right = _each_term(right, lambda term: _with_knots(term, knots, arguments.constants))
@@ -149,7 +150,19 @@ def _from_hastie(term: Call, arguments: Arguments) -> Syntax:
 def _with_shape(term: Call, constants: Constants) -> Call:
     """A shaped spline has a basis of its own here, so the size and order of scam's have no part in it."""
     shape = _SHAPES.get(_option(term, "bs", constants)) if term.function == "s" else None
-    return _with_option(term, "shape", written(shape, term.span), ("bs", "k", "m")) if shape else term
+    if shape is None:
+        return term
+    dropped = ("bs", "k", "m") if _option(term, "fx", constants) else ("bs", "k", "m", "fx")
+    return _with_option(term, "shape", written(shape, term.span), dropped)
+
+
+def _with_plain_xt(term: Call) -> Call:
+    """xt=list(bs="cr") is mgcv's other spelling of xt="cr"."""
+    for argument in term.arguments:
+        match argument:
+            case Argument(_, "xt", Call(_, "list", (Argument(_, "bs", basis),))):
+                return _with_option(term, "xt", basis)
+    return term
 
 
 def _knots_by_variable(arguments: Arguments) -> dict[str, Syntax]:
@@ -157,7 +170,7 @@ def _knots_by_variable(arguments: Arguments) -> dict[str, Syntax]:
     call = passage.as_call()
     if call and call.function in ("list", "data.frame"):  # R looks knots up by name, and never finds the others
         named = (each for each in reversed(call.arguments) if each.name and each.value.words != ("NULL",))
-        return {str(name): arguments.expression(value) for name, value, _ in named}
+        return {str(name): arguments.expression(value, is_constant=True) for name, value, _ in named}
     name = "".join(passage.words)
     entries = constants.context.get(name, ())
     if entries is None:
