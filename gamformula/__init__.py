@@ -15,6 +15,7 @@ from gamformula.model import Gam, gam
 from gamformula.r import from_r, translate
 from gamformula.results import GamResults, load
 from gamformula.smoothers.vocabulary import parse
+from gamformula.spec import Survey
 
 __version__ = "0.1.0"
 
@@ -28,6 +29,7 @@ __all__ = [
     "GamError",
     "GamResults",
     "GamWarning",
+    "Survey",
     "anova",
     "compare",
     "datasets",

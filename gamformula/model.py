@@ -18,14 +18,15 @@ from gamformula.formula.editing import edited
 from gamformula.inference.training import fit_model
 from gamformula.results import GamResults
 from gamformula.smoothers.vocabulary import parse_with_smoothers
-from gamformula.spec import ModelSpec
+from gamformula.spec import ModelSpec, Survey
 lazy from gamformula.data.distributed import read_partitions
 
-_GAM_ARGUMENTS = ("family", "weights", "offset", "subset", "correlation", "missing", "context")
+_GAM_ARGUMENTS = ("family", "weights", "offset", "subset", "correlation", "survey", "missing", "context")
 _FIT_ARGUMENTS = ("method", "select", "gamma", "max_cycles", "cov_type", "cov_kwds")
 _ELSEWHERE = {
     **{name: f"It belongs to fit(): gam(...).fit({name}=...)." for name in ("method", "select", "gamma", "cov_type")},
     **{name: f"It goes in its term, as in s(x, {name}=...)." for name in ("knots", "sp")},
+    "design": 'Pass survey=gf.Survey(weights="w", strata="stratum", psu="psu").',
     "exposure": "Add offset(log(exposure)) to the formula.",
 }
 
@@ -74,16 +75,21 @@ class Gam:
             Also penalise each automatic spline's linear part, so that the term can vanish.
         gamma : float
             Count each effective degree of freedom this many times; above 1 gives smoother fits.
-        cov_type : {"nonrobust", "sampling", "HC0", "HC1", "cluster"}
-            "sampling" leaves out the allowance for smoothing bias. "HC0" and "HC1" are sandwich estimates, and
-            "cluster" is the jackknife over clusters.
+        cov_type : {"nonrobust", "sampling", "HC0", "HC1", "cluster", "HAC"}
+            "sampling" leaves out the allowance for smoothing bias. "HC0" and "HC1" are sandwich estimates,
+            "cluster" is the jackknife over clusters, and "HAC" is Newey and West's, for rows in order of time.
         cov_kwds : dict, optional
-            For "cluster", `{"groups": column name or array}`.
+            For "cluster", `{"groups": column name or array}`. For "HAC", `{"maxlags": number}`, and optionally
+            "kernel" and "use_correction", as in statsmodels.
         max_cycles : int
             The most cycles of backfitting and reweighting.
         """
         spec = self._spec.to_fit(method, select, gamma, max_cycles, cov_type, cov_kwds)
-        data = self._data.with_clusters(cov_kwds["groups"], self._given_data) if cov_kwds else self._data
+        data = self._data
+        if cov_kwds and cov_type == "cluster":
+            data = data.with_clusters(cov_kwds["groups"], self._given_data)
+        if cov_type == "HAC" and not data.in_memory:
+            raise GamError('cov_type="HAC" needs the data in memory. Call .compute() on the Dask frame first.')
         model = fit_model(spec, data)
         for note in model.notes:
             warnings.warn(note, note.category, stacklevel=2)
@@ -94,6 +100,8 @@ class Gam:
         arguments = {name: getattr(spec, name) for name in _GAM_ARGUMENTS}
         arguments |= {"data": self._given_data, "dialect": spec.dialect.name}
         arguments |= {name: getattr(spec, name) for name in _FIT_ARGUMENTS}
+        if spec.survey is not None:  # its covariance comes and goes with it
+            arguments["cov_type"] = "nonrobust"
         for name in changes.keys() - arguments.keys():
             raise GamError(f"update() has no argument {name!r}.{near_miss(name, arguments)}")
         if "data" in changes:
@@ -131,6 +139,7 @@ def gam(
     offset: Any = None,
     subset: Any = None,
     correlation: str | None = None,
+    survey: Survey | None = None,
     missing: str = "drop",
     dialect: str | None = None,
     context: Mapping[str, Any] | None = None,
@@ -152,6 +161,8 @@ def gam(
         The rows to fit, such as `"age >= 18"`. A row where it is missing is left out.
     correlation : str, optional
         Autoregressive errors, in nlme's spelling: `"corAR1(form=~time|id)"`, `"corCAR1(...)"` or `"corARMA(p=2, ...)"`.
+    survey : Survey, optional
+        The design of a sample survey, which then sets the standard errors and tests. `subset` is then a domain.
     missing : {"drop", "raise"}
         What to do about rows with missing values.
     dialect : {None, "gam", "mgcv"}
@@ -164,6 +175,10 @@ def gam(
         raise GamError(f"gam() has no argument {name!r}. {hint}".strip())
     if isinstance(data, str) and not isinstance(formula, str | Formula):
         raise GamError("The formula comes first, and then the data: gam(formula, data).")
+    if not isinstance(survey, Survey | None):
+        raise GamError(f'survey must be a design such as gf.Survey(weights="w", psu="id"), not {survey!r}.')
+    if survey is not None and correlation is not None:
+        raise GamError("A survey's design already allows for any correlation within its PSUs. Leave out correlation=.")
     resolved = resolve_family(family), resolve_dialect(dialect)
     text = str(formula) if isinstance(formula, Formula) else formula
     columns = column_names(data)
@@ -176,6 +191,7 @@ def gam(
         missing=missing,
         context=context,
         correlation=parse_correlation(correlation, columns, context),
+        survey=None if survey is None else survey.parsed(columns, context),
         **{role: parse_argument(value, role, columns, context) for role, value in by_row.items()},
     )
     return Gam(spec, data)
@@ -184,4 +200,6 @@ def gam(
 def _read(spec: ModelSpec, data: Any) -> ModelData:
     if not is_dask(data):
         return read_in_memory(spec, data)
+    if spec.survey is not None:
+        raise GamError("survey= needs the data in memory. Call .compute() on the Dask frame first.")
     return read_partitions(spec, data)

@@ -59,6 +59,8 @@ WORDS = {
     "saturated": "The model has as many degrees of freedom as rows, so its noise cannot be estimated. Simplify it.",
     "lone_cluster": "{names} cannot be estimated without some single cluster, so neither that nor any prediction "
     "that involves it has a cluster-robust standard error.",
+    "no_design_df": "The model uses up the design's {df} degrees of freedom, so tests and intervals are on 1 df, and "
+    "very cautious. Simplify the model or, if its variables vary within PSUs, set Survey(df=) to the design's.",
     "not_converged": "The fit did not converge in {cycles} cycles, so its numbers are not final. {advice}, or "
     "simplify the model.",
     "uncoded": "{text}",  # from a file of format version 1

@@ -12,12 +12,15 @@ import pandas as pd
 from gamformula.arrays import Array
 from gamformula.data.columns.tables import read_table
 from gamformula.data.columns.vectors import Vector
+from gamformula.data.inputs import columns_of
 from gamformula.errors import DataError, ExtrapolationWarning, FormulaError, GamError, ignoring
 from gamformula.families import Binomial, resolve_family
+from gamformula.formula.correlation import parse_correlation
 from gamformula.formula.syntax import Name, show
 from gamformula.model import gam
 from gamformula.notes import Note
 from gamformula.results import GamResults
+from gamformula.spec import Survey
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -56,6 +59,7 @@ class _Estimator(BaseEstimator):
         gamma: float = 1.0,
         subset: str | None = None,
         correlation: str | None = None,
+        survey: Survey | None = None,
         missing: str = "raise",
         dialect: str | None = None,
         context: Mapping[str, Any] | None = None,
@@ -63,7 +67,7 @@ class _Estimator(BaseEstimator):
     ) -> None:
         self.formula, self.family, self.missing, self.dialect, self.context = formula, family, missing, dialect, context
         self.method, self.select, self.gamma, self.max_cycles = method, select, gamma, max_cycles
-        self.subset, self.correlation = subset, correlation
+        self.subset, self.correlation, self.survey = subset, correlation, survey
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -98,8 +102,8 @@ class _Estimator(BaseEstimator):
         if not columns:
             raise DataError("X has no columns.")
         check_consistent_length(next(iter(columns.values())), y)
-        terms = _default_terms(columns) if self.formula is None else _right_side(self.formula)
-        texts = f"{terms} {self.subset} {self.correlation}"
+        terms = _default_terms(self._predictors(columns)) if self.formula is None else _right_side(self.formula)
+        texts = f"{terms} {self.subset} {self.correlation} {self.survey}"
         response = "y"
         while response in columns or re.search(rf"\b{response}\b", texts):  # nothing may reach the target
             response += "_"
@@ -113,11 +117,19 @@ class _Estimator(BaseEstimator):
             weights=None if weights is None else _relative(weights),
             subset=self.subset,
             correlation=self.correlation,
+            survey=self.survey,
             missing=self.missing,
             dialect=self.dialect,
             context=self.context,
         )
         return model.fit(method=self.method, select=self.select, gamma=self.gamma, max_cycles=self.max_cycles)
+
+    def _predictors(self, columns: dict[str, Any]) -> dict[str, Any]:
+        """Those columns that do not describe a survey's design or name the series."""
+        design = self.survey.parsed([*columns], self.context).variables if isinstance(self.survey, Survey) else {}
+        correlation = parse_correlation(self.correlation, [*columns], self.context)
+        others = columns_of([*design.values(), *(correlation.groups if correlation else ())])
+        return {name: column for name, column in columns.items() if name not in others}
 
     def _predictions(self, X: Any, type: str) -> Array:
         """As (rows, fits)."""
@@ -139,8 +151,8 @@ class GAMRegressor(RegressorMixin, _Estimator):
     formula : str, optional
         The right-hand side, such as `"s(age) + sex"`. The columns of an array are `x0`, `x1`, ...
         By default, a smooth for each numeric column and a factor for the rest.
-    family, subset, correlation, dialect, context
-        As in `gamformula.gam`. `subset` and `correlation` are text, which names columns of X.
+    family, subset, correlation, survey, dialect, context
+        As in `gamformula.gam`. `subset`, `correlation` and `survey` name columns of X.
     method, select, gamma, max_cycles
         As in `Gam.fit`.
     missing : {"raise", "drop"}
@@ -193,13 +205,14 @@ class GAMClassifier(ClassifierMixin, _Estimator):
         gamma: float = 1.0,
         subset: str | None = None,
         correlation: str | None = None,
+        survey: Survey | None = None,
         missing: str = "raise",
         dialect: str | None = None,
         context: Mapping[str, Any] | None = None,
         max_cycles: int = 200,
     ) -> None:
         super().__init__(formula, family=family, missing=missing, dialect=dialect, context=context)
-        self.subset, self.correlation = subset, correlation
+        self.subset, self.correlation, self.survey = subset, correlation, survey
         self.method, self.select, self.gamma, self.max_cycles = method, select, gamma, max_cycles
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -1,6 +1,6 @@
 """The rows of a model, read and checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,14 +11,17 @@ from gamformula.arrays import Array
 from gamformula.data.coding import TermCoding, code_terms
 from gamformula.data.columns.levels import as_factor
 from gamformula.data.columns.tables import read_argument, read_table
+from gamformula.data.functions.evaluation import Evaluator
 from gamformula.data.inputs import columns_of
 from gamformula.data.reader import Frame, read_frame, response_of
 from gamformula.data.recipe import Recipe
 from gamformula.data.selection import Selection
 from gamformula.data.series import read_series
+from gamformula.data.survey import Strata, read_design, relative_weights
 from gamformula.data.variables import Factor, Numeric, as_columns
 from gamformula.errors import DataError, GamError
 from gamformula.families import Family, Response
+from gamformula.formula import Expression
 from gamformula.notes import Note
 from gamformula.rows import Rows, Source
 from gamformula.rows.source import in_threads
@@ -29,7 +32,8 @@ Y = "~y"
 WEIGHTS = "~weights"
 TRIALS = "~trials"
 OFFSET = "~offset"
-CLUSTER = "~cluster"
+SAMPLING_WEIGHTS = "~sampling"  # a survey's, with a mean of 1. WEIGHTS is their product with any others
+CLUSTER = "~cluster"  # or a survey's PSU
 SERIES = "~series"  # with correlated errors: the code of the row's group, from 0 but not always without gaps
 TIME = "~time"  # and its time, which differs within a series. Unless the correlation is continuous, it counts steps
 ETA = "~eta"
@@ -52,6 +56,7 @@ class ModelData:
     index: pd.Index
     used: Array | None  # marks these rows among those given; None for all
     time_unit: str | None = None  # of TIME where that comes from dates or durations, such as "1 month"
+    strata: Strata | None = None  # of a survey
 
     @classmethod
     def of(cls, spec: ModelSpec, frame: Frame, response: Response, rows: Source, family: Family) -> ModelData:
@@ -62,7 +67,7 @@ class ModelData:
             family=family,
             response=response_of(spec.formula).text,
             event=response.event,
-            weighted=spec.weights is not None,
+            weighted=spec.weights is not None or spec.survey is not None,
             n_missing=frame.n_missing,
             missing=frame.missing,
             n_zero_weight=frame.n_zero_weight,
@@ -100,18 +105,28 @@ def read_in_memory(spec: ModelSpec, data: Any) -> ModelData:
     frame, response = checked_rows(spec, data, selection_of(spec))
     columns = as_columns(frame.variables)
     variables = dict(zip(columns, in_threads(_own, columns.values(), frame.n_rows), strict=True))
-    time_unit = None
+    time_unit = strata = None
     if (correlation := spec.correlation) is not None:
-        table = read_table(data, selection_of(spec).names or columns_of([response_of(spec.formula)]))
-        evaluator = Selection().evaluator(table, spec.context or {})
+        evaluator = _on_all_rows([response_of(spec.formula), *correlation.variables], spec, data)
         variables[SERIES], variables[TIME], time_unit = read_series(correlation, evaluator, frame.used)
+    if (survey := spec.survey) is not None:
+        evaluator = _on_all_rows(survey.variables.values(), spec, data)
+        variables[CLUSTER], strata = read_design(survey, evaluator, frame.used)
+        variables[SAMPLING_WEIGHTS] = relative_weights(survey, evaluator, frame.used)
+        response = replace(response, weights=response.weights * variables[SAMPLING_WEIGHTS])
     rows = as_rows(variables, response, frame.offset)
     family = spec.family.initialised(response.y, response.weights)
-    return replace(ModelData.of(spec, frame, response, rows, family), time_unit=time_unit)
+    return replace(ModelData.of(spec, frame, response, rows, family), time_unit=time_unit, strata=strata)
+
+
+def _on_all_rows(expressions: Iterable[Expression], spec: ModelSpec, data: Any) -> Evaluator:
+    return Selection().evaluator(read_table(data, columns_of(expressions)), spec.context or {})
 
 
 def selection_of(spec: ModelSpec) -> Selection:
-    return Selection(spec.weights, spec.subset, () if spec.correlation is None else spec.correlation.variables)
+    required = () if spec.correlation is None else spec.correlation.variables
+    sampling = None if spec.survey is None else spec.survey.variables["weights"]
+    return Selection(spec.weights, spec.subset, required, sampling=sampling)
 
 
 def as_rows(variables: Mapping[str, Array], response: Response, offset: Array | None) -> Rows:

@@ -163,7 +163,8 @@ def _require_rows(selection: Selection, selected: Selected, n_given: int) -> Non
         raise DataError(" ".join([f"No rows are left: {subset} is true in no row.", *selected.notes]))
     if not selected.n_inside:
         rows = "every row of the subset" if selected.n_outside else "every row"
-        raise DataError(f"No rows are left: {selected.weights[0][0].text} is zero in {rows}.")
+        names = [*(each.text for each, _ in selected.weights), *filter(None, [selection.sampling])]
+        raise DataError(f"No rows are left: {' or '.join(map(str, names))} is zero in {rows}.")
 
 
 def count_missing(screening: Screening, policy: str, notes: list[Note]) -> dict[str, int]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gamformula.arrays import Array
 from gamformula.data.columns.tables import Table, read_argument
 from gamformula.data.functions.evaluation import Evaluator
@@ -44,10 +46,13 @@ class Selection:
     subset: Any = None
     required: tuple[Expression, ...] = ()
     states: Mapping[str, Any] | None = None
+    sampling: Expression | None = None  # a survey's weights, which choose rows as `weights` do
 
     @property
     def expressions(self) -> list[Expression]:
-        return [each for each in (self.weights, self.subset, *self.required) if isinstance(each, Expression)]
+        return [
+            each for each in (self.weights, self.sampling, self.subset, *self.required) if isinstance(each, Expression)
+        ]
 
     @property
     def names(self) -> list[str]:
@@ -59,9 +64,9 @@ class Selection:
     def apply(self, whole: Table, functions: Mapping[str, Callable[..., Any]]) -> Selected:
         evaluator = self.evaluator(whole, functions)
         inside = self._inside(evaluator)
-        weights = self._weights(evaluator)
-        required = [(each, evaluator.evaluate(each.node)) for each in self.required]
-        weighted = _weighted_rows(weights, inside, whole)
+        weights, sampling = _read_weights(self.weights, evaluator), _read_weights(self.sampling, evaluator)
+        required = [(each, evaluator.evaluate(each.node)) for each in self.required] + sampling
+        weighted = _weighted_rows(weights + sampling, inside, whole)
         return Selected(
             table=whole if weighted is None else whole.take(weighted),
             weighted=weighted,
@@ -71,11 +76,6 @@ class Selection:
             n_outside=0 if inside is None else int((~inside).sum()),
             notes=evaluator.memory.notes,
         )
-
-    def _weights(self, evaluator: Evaluator) -> list[Variable]:
-        if not isinstance(self.weights, Expression):
-            return read_numbers(self.weights, "weights", evaluator.table)
-        return [(self.weights, as_numbers_for("weights", evaluator.evaluate(self.weights.node), self.weights.text))]
 
     def _inside(self, evaluator: Evaluator) -> Array | None:
         """As in R, a row whose subset is missing is outside it."""
@@ -99,13 +99,20 @@ def take(variables: list[Variable], rows: Array | None) -> list[Variable]:
     return [(expression, vector.take(rows)) for expression, vector in variables]
 
 
+def _read_weights(weights: Any, evaluator: Evaluator) -> list[Variable]:
+    if not isinstance(weights, Expression):
+        return read_numbers(weights, "weights", evaluator.table)
+    return [(weights, as_numbers_for("weights", evaluator.evaluate(weights.node), weights.text))]
+
+
 def _weighted_rows(weights: list[Variable], inside: Array | None, table: Table) -> Array | None:
-    """Return a mask of the rows whose weight is not zero, or None for all."""
-    if not weights or weights[0][1].values.min(initial=1) > 0:
-        return None
-    expression, vector = weights[0]
-    negative = vector.values < 0 if inside is None else inside & (vector.values < 0)
-    if negative.any():
-        raise DataError(about_rows("negative_weight", negative, table, name=expression.text))
-    weighted = vector.values != 0
+    """Return a mask of the rows where no weight is zero, or None for all."""
+    masks = []
+    for expression, vector in weights:
+        if not vector.values.min(initial=1) > 0:
+            negative = vector.values < 0 if inside is None else inside & (vector.values < 0)
+            if negative.any():
+                raise DataError(about_rows("negative_weight", negative, table, name=expression.text))
+            masks.append(vector.values != 0)
+    weighted = np.logical_and.reduce(masks)
     return None if weighted.all() else weighted

@@ -9,7 +9,7 @@ from gamformula.formula.expressions import Resolver
 from gamformula.formula.faults import MAX_LENGTH, Fault
 from gamformula.formula.grammar import read_sides
 from gamformula.formula.syntax import Name
-from gamformula.formula.terms import Expression
+from gamformula.formula.terms import Column, Expression
 
 
 def parse_argument(value: Any, role: str, columns: Sequence[str], context: Mapping[str, object] | None) -> Any:
@@ -23,6 +23,12 @@ def parse_argument(value: Any, role: str, columns: Sequence[str], context: Mappi
         if isinstance(syntax, Name) and syntax.name not in (context or {}):
             return syntax.name  # the reader says best why a column is not there
         return Resolver({}, columns, context or {}).expression(syntax)
+
+
+def parse_variable(value: Any, role: str, columns: Sequence[str], context: Mapping[str, object] | None) -> Expression:
+    """Likewise, but a column too becomes an Expression."""
+    parsed = parse_argument(value, role, columns, context)
+    return parsed if isinstance(parsed, Expression) else Expression(parsed, Column(parsed), parsed)
 
 
 @contextmanager

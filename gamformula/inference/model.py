@@ -68,6 +68,22 @@ class Goodness(NamedTuple):
     rsquared_adj: float
 
 
+class SurveyDesign(NamedTuple):
+    """What a fit remembers of its survey. The counts are of the PSUs and strata that have rows of the fit."""
+
+    weights: str
+    strata: str | None
+    psu: str | None
+    fpc: str | None
+    n_strata: int
+    n_psus: int
+    test_df: float
+
+    @property
+    def df(self) -> int:
+        return self.n_psus - self.n_strata
+
+
 class Statistics(Protocol):
     """What takes more passes over the rows. A `TrainingFit` makes each on demand, and a saved model has them all."""
 
@@ -129,6 +145,8 @@ class FittedModel:
     df_resid: float
     use_t: bool
     n_clusters: int | None
+    survey: SurveyDesign | None = None
+    lag_window: str | None = None  # of a HAC covariance, in words
     # Directions of the first few coefficients, as columns of length 1
     undetermined: Array | None  # one cluster alone sets them, so what moves along them has no standard error
     unbounded_directions: Array | None = None  # separation sends them to infinity, so it has no estimate either
@@ -216,6 +234,8 @@ class FittedModel:
         """The degrees of freedom of t, and of the denominator of F; None where tests are normal or chi-squared."""
         if not self.use_t:
             return None
+        if self.survey is not None:
+            return self.survey.test_df
         return self.df_resid if self.n_clusters is None else self.n_clusters - 1
 
     @property

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
-from gamformula.data.model_data import ETA, OFFSET, WEIGHTS, ModelData, Y
+from gamformula.data.model_data import ETA, OFFSET, SAMPLING_WEIGHTS, WEIGHTS, ModelData, Y
 from gamformula.errors import GamError
 from gamformula.inference.checks.cautions import cautions
 from gamformula.inference.checks.separation import find_separation
 from gamformula.inference.checks.twins import find_twins
 from gamformula.inference.checks.unbounded import confined
 from gamformula.inference.covariance.blocks import dense_part
-from gamformula.inference.covariance.sandwich import Sandwich
+from gamformula.inference.covariance.choice import design_notes, lag_window, sandwich_for, survey_design
+from gamformula.inference.covariance.design_smoothness import solve_under_design
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.goodness import goodness_of_fit
 from gamformula.inference.model import Extent, FittedModel, Goodness
@@ -26,14 +27,15 @@ from gamformula.progress import showing_progress
 from gamformula.rows import Rows
 from gamformula.solver.fitting import solve
 from gamformula.solver.solution import Solution
-from gamformula.spec import ROBUST, ModelSpec
+from gamformula.spec import ModelSpec
 
 
 def fit_model(spec: ModelSpec, data: ModelData) -> FittedModel:
     if spec.correlation is not None:
         raise GamError("Correlated errors cannot be fitted yet. Leave out correlation=.")
     with one_blas_thread(), showing_progress("Fitting"):
-        training = TrainingFit(spec, data, solve(spec, data))
+        solution = solve(spec, data) if spec.survey is None else solve_under_design(spec, data)[1]
+        training = TrainingFit(spec, data, solution)
         model = replace(training.confined, notes=training.notes, statistics=training)
         return model if data.in_memory else model.without_rows()
 
@@ -60,13 +62,13 @@ class TrainingFit:
         self.spec = spec
         self.data = data
         self.solution = solution
-        sandwich = Sandwich(spec.cov_type, solution) if spec.cov_type in ROBUST else None
-        self.covariance = Covariance(solution, sandwich)
+        self.covariance = Covariance(solution, sandwich_for(spec, data, solution))
         self.separation = find_separation(solution, data.recipe)
         self.model = self._model()
         self.confined = confined(self.model, self.separation)
         self.twins = find_twins(self.model, solution)
         own_notes = cautions(self.model, solution, self.separation, self.twins)
+        own_notes += design_notes(spec, data, solution)
         self.notes = (*data.notes, *solution.notes, *own_notes, *self._convergence_notes())
 
     # The rows
@@ -82,6 +84,12 @@ class TrainingFit:
     @property
     def weights(self) -> Array:
         return self.data.columns[WEIGHTS]
+
+    @property
+    def precisions(self) -> Array:
+        """The weights that bear on a row's own variance, which a survey's do not."""
+        sampling = self.data.columns.get(SAMPLING_WEIGHTS)
+        return self.weights if sampling is None else self.weights / sampling
 
     @property
     def offset(self) -> Array | None:
@@ -108,7 +116,8 @@ class TrainingFit:
     @cached_property
     @one_blas_thread()
     def goodness(self) -> Goodness:
-        return goodness_of_fit(self.model, self.covariance)
+        goodness = goodness_of_fit(self.model, self.covariance)
+        return goodness if self.spec.survey is None else goodness._replace(llf=np.nan)  # a design has no likelihood
 
     @cached_property
     @one_blas_thread()
@@ -154,6 +163,8 @@ class TrainingFit:
         terms = [
             solution.smooths[term.label].term if term.label in solution.smooths else term for term in solution.terms
         ]
+        # Sampling weights do not identify a random effect's variance, which would need a weight for each level too.
+        variance_scale = solution.likelihood_scale if spec.survey is None else np.nan
         return FittedModel(
             formula=str(spec.formula),
             response=data.response,
@@ -175,7 +186,7 @@ class TrainingFit:
             intercept=spec.formula.intercept,
             bases={**solution.predictor.bases, **solution.learned},
             pieces=solution.predictor.pieces,
-            terms=tuple(replace(term, variances=solution.likelihood_scale * term.variances) for term in terms),
+            terms=tuple(replace(term, variances=variance_scale * term.variances) for term in terms),
             names=solution.names,
             to_named=solution.to_named,
             unbounded=self.separation.unbounded,
@@ -184,7 +195,9 @@ class TrainingFit:
             covariance=covariance,
             df_resid=solution.df_resid,
             use_t=not solution.family.known_scale if sandwich is None else clusters is not None,
-            n_clusters=None if clusters is None else clusters.count,
+            n_clusters=None if clusters is None or spec.survey else clusters.count,
+            survey=survey_design(spec, data, solution),
+            lag_window=lag_window(sandwich),
             undetermined=None if clusters is None else clusters.lone_directions(solution.to_named.shape[1]),
             deviance=float(solution.residuals.deviance),
             converged=solution.converged,

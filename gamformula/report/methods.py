@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 
 from gamformula.inference.model import FittedModel
-from gamformula.report.summary import response_label, row_notes
+from gamformula.report.summary import dependence_notes, response_label, row_notes
 from gamformula.report.terms import interaction_notes
 
 _PACKAGES = ("gamformula", "numpy", "scipy", "pandas", "formulaic", "statsmodels", "matplotlib")
@@ -38,7 +38,9 @@ def _covariance(model: FittedModel) -> list[str]:
     cov_type, count = model.cov_type, model.n_clusters
     if count is not None:
         return [f"Standard errors come from the jackknife over {count:,} clusters, and tests have {count - 1:,} df."]
-    return [_COVARIANCES[cov_type]] if cov_type in _COVARIANCES else []
+    if model.survey is not None:
+        return [*dependence_notes(model), f"Tests and intervals have {model.survey.test_df:,g} degrees of freedom."]
+    return [_COVARIANCES[cov_type]] if cov_type in _COVARIANCES else dependence_notes(model)
 
 
 def _smoothing(model: FittedModel) -> list[str]:
@@ -56,6 +58,8 @@ def _selection(model: FittedModel) -> list[str]:
     if model.method in ("REML", "ML") and any(term.is_local for term in model.smooths):
         criterion += " for penalised terms, and by corrected AIC for local smoothers"
     sentences = [f"Smoothness not fixed by the formula was chosen by {criterion}."]
+    if model.survey is not None:
+        sentences.append("In that choice the weighted log-likelihood was divided by each smooth's design effect.")
     if model.select:
         sentences.append("Linear parts were penalised too, so that a spline could vanish.")
     if model.gamma != 1:

@@ -17,7 +17,13 @@ def summarise(model: FittedModel, alpha: float = 0.05) -> Document:
         terms.smooth_table(model),
         terms.variance_table(model),
     ]
-    notes = [*model.notes, *row_notes(model), *terms.joint_notes(model), *terms.smooth_notes(model)]
+    notes = [
+        *model.notes,
+        *row_notes(model),
+        *_design_notes(model),
+        *terms.joint_notes(model),
+        *terms.smooth_notes(model),
+    ]
     return Document("Generalized Additive Model Results", [table for table in tables if table.rows], notes)
 
 
@@ -37,6 +43,9 @@ def _header(model: FittedModel) -> Table:
     ]
     if model.n_clusters is not None:
         rows.insert(-2, ["No. Clusters:", count(model.n_clusters), "Df for Tests:", count(model.n_clusters - 1)])
+    if (survey := model.survey) is not None:
+        rows.insert(-2, ["No. Strata:", count(survey.n_strata), "Design Df:", count(survey.df)])
+        rows.insert(-2, ["No. PSUs:", count(survey.n_psus), "Df for Tests:", count(survey.test_df)])
     return Table("", (), rows, align="lllr")
 
 
@@ -72,6 +81,39 @@ def row_notes(model: FittedModel) -> list[str]:
         notes.append(f"{_rows_were(model.n_missing)} dropped for missing values ({columns}).")
     if model.n_zero_weight:
         notes.append(f"{_rows_were(model.n_zero_weight)} dropped for having zero weight.")
+    return notes
+
+
+def _design_notes(model: FittedModel) -> list[str]:
+    if (survey := model.survey) is None:
+        return dependence_notes(model)
+    tests = model.parametric_table
+    return [
+        *dependence_notes(model),
+        "A survey's design has no likelihood, and so no AIC or BIC. Compare models with anova() or drop1().",
+        *["Sampling weights do not identify the variance of a random effect."][: len(model.random_effects)],
+        *(
+            f"{label} has no joint test, since it has more coefficients than the design has degrees of freedom."
+            for label in tests.index[tests["df"] > max(survey.df, 1)]
+        ),
+    ]
+
+
+def dependence_notes(model: FittedModel) -> list[str]:
+    """What the standard errors allow for, under a survey's design or a HAC covariance."""
+    if model.lag_window is not None:
+        return [f"Standard errors are robust to heteroscedasticity and autocorrelation (HAC: {model.lag_window})."]
+    if (survey := model.survey) is None:
+        return []
+    parts = [
+        f"sampling weights ({survey.weights})",
+        f"{survey.n_strata:,} strata ({survey.strata})" if survey.strata else "no strata",
+        f"{survey.n_psus:,} primary sampling units ({survey.psu})" if survey.psu else "no clustering",
+        f"a finite population correction ({survey.fpc})" if survey.fpc else "no finite population correction",
+    ]
+    notes = [f"Standard errors are by linearisation, for a survey with {', '.join(parts[:-1])} and {parts[-1]}."]
+    if model.n_missing or model.n_outside_subset:
+        notes.append("The rows used were analysed as a domain of the whole design.")
     return notes
 
 

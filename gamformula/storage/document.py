@@ -14,7 +14,7 @@ from gamformula.data import Kind, Recipe
 from gamformula.design import Piece, Term
 from gamformula.families import Family, family_from_dict
 from gamformula.formula import terms as nodes
-from gamformula.inference.model import Extent, FittedModel, Goodness, StoredStatistics
+from gamformula.inference.model import Extent, FittedModel, Goodness, StoredStatistics, SurveyDesign
 from gamformula.inference.support import Support
 from gamformula.linalg import Arrow
 from gamformula.notes import WORDS, Note
@@ -173,6 +173,16 @@ _STATISTICS = Record(
     supports=DictOf(Record(Support, low=ARRAY, high=ARRAY, near=OrNull(ARRAY))),
 )
 
+_SURVEY = Record(
+    SurveyDesign,
+    weights=TEXT,
+    strata=_MAYBE_TEXT,
+    psu=_MAYBE_TEXT,
+    fpc=_MAYBE_TEXT,
+    n_strata=INTEGER,
+    n_psus=INTEGER,
+    test_df=NUMBER,
+)
 _NOTE = Converted(Section(code=TEXT, fields=DictOf(FREE)), lambda note: note, _read_note)
 
 MODEL = Record(
@@ -214,6 +224,8 @@ MODEL = Record(
         df_resid=NUMBER,
         use_t=FLAG,
         n_clusters=OrNull(INTEGER),
+        survey=Field(OrNull(_SURVEY), optional=True),
+        lag_window=Field(_MAYBE_TEXT, optional=True),
         undetermined=OrNull(ARRAY),
         unbounded=Field(OrNull(ARRAY), "unbounded_directions"),
     ),

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import gamformula as gf
 
@@ -48,7 +49,23 @@ def random_effect_test(levels, rows, other):
     return pvalues, ["random effect"]
 
 
+def serial(rng, n=500):
+    """The errors and `x` are each AR(1) with a correlation of 0.6. Nothing bears on y."""
+    y, x = lfilter([0.8], [1, -0.6], rng.normal(size=(2, n + 50)))[:, 50:]
+    return pd.DataFrame({"t": np.arange(n) / n, "x": x, "y": y})
+
+
+def serial_tests(formula):
+    def pvalues(rng):
+        table = gf.gam(formula, serial(rng)).fit(cov_type="HAC", cov_kwds={"maxlags": 12}).term_table()
+        return [*table.pvalue, table.nonlinear_pvalue.iloc[0]]
+
+    return pvalues, ["smooth", "slope", "nonlinearity"]
+
+
 SETTINGS = {
+    "HAC, a trend": serial_tests("y ~ s(t) + x"),
+    "HAC, a smooth of x": serial_tests("y ~ s(x) + t"),
     **{f"{count} clusters": cluster_tests(count) for count in (5, 10, 30, 100)},
     "HC1, 10 levels of 40 rows": random_effect_test(10, 40, False),
     "HC1, 50 levels of 4 rows": random_effect_test(50, 4, False),

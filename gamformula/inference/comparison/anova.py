@@ -12,7 +12,7 @@ from gamformula.families import Family
 from gamformula.inference.comparison.added_terms import added_terms_test
 from gamformula.inference.comparison.comparability import require_same_family, require_same_rows
 from gamformula.inference.comparison.nesting import nesting_direction
-from gamformula.inference.model import FittedModel
+from gamformula.inference.model import FittedModel, SurveyDesign
 from gamformula.inference.significance.pvalues import Test, whole_rank
 from gamformula.inference.training import training_of
 from gamformula.spec import ROBUST
@@ -66,11 +66,17 @@ def analyse_deviance(fits: Sequence[FittedModel], test: str | None) -> DevianceA
 
 
 def _share_a_robust_covariance(fits: Sequence[FittedModel]) -> bool:
-    kinds = {(model.cov_type, model.n_clusters) for model in fits}
-    is_robust = any(cov_type in ROBUST for cov_type, _ in kinds)
+    kinds = {(model.cov_type, model.n_clusters, model.lag_window, _design_of(model)) for model in fits}
+    is_robust = any(cov_type in ROBUST for cov_type, *_ in kinds)
     if is_robust and len(kinds) > 1:
-        raise GamError("These models differ in cov_type or in their clusters. Refit them with the same.")
+        raise GamError(
+            "These models differ in cov_type or in their clusters, lags or survey design. Refit them with the same."
+        )
     return is_robust
+
+
+def _design_of(model: FittedModel) -> SurveyDesign | None:
+    return None if model.survey is None else model.survey._replace(test_df=0)
 
 
 def _robust_test(test: str | None, model: FittedModel) -> str:
@@ -97,6 +103,8 @@ def _choose_test(test: str | None, family: Family, by_likelihood: bool) -> str:
 def _residual_df(model: FittedModel) -> float:
     """As mgcv counts it: the rows less the trace of 2F - FF, less what AIC adds for the choice of smoothness."""
     training = training_of(model, "anova")
+    if model.survey is not None:
+        return model.survey.test_df
     if training.spec.dialect.nominal_df or not model.smooths:
         return model.df_resid
     selection = model.goodness.df_model - model.family.n_extra - model.edf

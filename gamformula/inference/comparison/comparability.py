@@ -20,6 +20,8 @@ def aic_obstacle(fits: Sequence[FittedModel]) -> str | None:
     for first, second in pairwise(fits):
         if difference := _row_difference(first, second):
             return difference
+    if any(model.survey is not None for model in fits):
+        return "a survey's design has no likelihood"
     families = [model.family for model in fits]
     if not all(family.has_likelihood for family in families):
         return "a quasi family has no likelihood"

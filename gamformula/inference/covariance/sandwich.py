@@ -1,5 +1,6 @@
 """Robust covariances: bread @ meat @ bread', where the meat is the variance of the rows' scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,14 +39,19 @@ class Sandwich:
 
     @cached_property
     def clusters(self) -> Clusters | None:
-        if self.cov_type != "cluster":
-            return None
-        assert isinstance(self.rows, Rows)
-        return Clusters(self.predictor, self.rows)
+        return Clusters(self.predictor, self._held_rows) if self.cov_type == "cluster" else None
 
     @cached_property
     def bread(self) -> Square:
         """How the coefficients move with the scores. That takes the observed information, not the expected."""
+        return self._observed_bread()
+
+    @property
+    def prior_scale(self) -> Array | float:
+        """The scale against which the penalties were chosen."""
+        return self.solution.scale
+
+    def _observed_bread(self) -> Square:
         if self.solution.family.canonical:
             return self.solution.operator
         family = self.solution.family
@@ -63,10 +69,20 @@ class Sandwich:
         family = self.solution.family
         if self.clusters is None:
             (meat,) = self._passes.total(lambda chunk: [chunk.matrix().gram(at_last_fit(chunk, family)[1] ** 2)])
-            inflation = self.rows.n_rows / max(self.solution.df_resid, _LEAST_DF) if self.cov_type == "HC1" else 1
-            return meat * inflation
+            return meat * (self._inflation if self.cov_type == "HC1" else 1)
         sums = self.clusters.sums(self.jackknife_scores)
         return self.clusters.variance(sums) * (1 - 1 / self.clusters.count)
+
+    def meat_without(self, function: Array) -> Square:
+        """The meat for testing whether a fitted function, on the local bases, is only noise."""
+        return self.basis_meat
+
+    def variance_of(self, scores: Array) -> Array:
+        """The covariance of the totals of some scores, which are given as (scores, rows)."""
+        totals = (
+            scores if self.clusters is None else np.array([np.bincount(self.clusters.codes, each) for each in scores])
+        )
+        return totals @ totals.T
 
     @cached_property
     def jackknife_scores(self) -> Array:
@@ -89,13 +105,8 @@ class Sandwich:
         family = self.solution.family
         step = self.predictor.expand(step)
 
-        def scores(chunk: Chunk) -> Array:
-            _, score, weights = at_last_fit(chunk, family)
-            return score - weights * chunk.matrix().times(step)
-
         if self.clusters is not None:
-            assert isinstance(self._passes, Rows)
-            sums = self.clusters.sums(self._passes.collect(scores))
+            sums = self.clusters.sums(self._scores_at(step))
             own = self.clusters.quadratic(sums, self._on_functions(form))
             return self._on_coefficients(self.clusters.variance(sums)), float(own @ own)
         hat, form = self.predictor.expand_both(operator), self.predictor.expand_both(form)
@@ -104,7 +115,7 @@ class Sandwich:
             matrix = chunk.matrix()
             # A residual's variance is 1 - leverage times its error's.
             leverages = at_last_fit(chunk, family)[2] * matrix.quadratic(hat)
-            squares = scores(chunk) ** 2 / np.maximum(1 - leverages, _LEAST_RESIDUAL_SHARE)
+            squares = _moved_scores(chunk, family, step) ** 2 / np.maximum(1 - leverages, _LEAST_RESIDUAL_SHARE)
             return [matrix.gram(squares), ((squares * matrix.quadratic(form)) ** 2).sum()]
 
         meat, total = self._passes.total(add_up)
@@ -114,11 +125,33 @@ class Sandwich:
     def _passes(self) -> Source:
         return self.rows.using(list(self.predictor.bases.values()))
 
+    @property
+    def _held_rows(self) -> Rows:
+        assert isinstance(self.rows, Rows)
+        return self.rows
+
+    @property
+    def _inflation(self) -> float:
+        return self.rows.n_rows / max(self.solution.df_resid, _LEAST_DF)
+
+    def _per_row(self, function: Callable[[Chunk], Array]) -> Array:
+        assert isinstance(self._passes, Rows)
+        return self._passes.collect(function)
+
+    def _scores_at(self, step: Array) -> Array:
+        """Each row's score, once the fit has moved by a `step` on the local bases."""
+        return self._per_row(lambda chunk: _moved_scores(chunk, self.solution.family, step))
+
     def _on_functions(self, matrix: Square) -> Square:
         return with_tail_of(self.predictor.expand_both(matrix), matrix)
 
     def _on_coefficients(self, matrix: Square) -> Square:
         return with_tail_of(self.predictor.contract_both(matrix), matrix)
+
+
+def _moved_scores(chunk: Chunk, family: Family, step: Array) -> Array:
+    _, score, weights = at_last_fit(chunk, family)
+    return score - weights * chunk.matrix().times(step)
 
 
 def _observed(chunk: Chunk, family: Family) -> Array:

@@ -47,7 +47,8 @@ class Covariance:
         """
         solution = self.solution
         penalised = solution.operator[:, : len(solution.penalty)] if solution.local else solution.operator
-        bias = (penalised * (solution.scale * solution.penalty)) @ penalised.T
+        scale = solution.scale if self.sandwich is None else self.sandwich.prior_scale
+        bias = (penalised * (scale * solution.penalty)) @ penalised.T
         for block in solution.local:
             removed = -np.asarray(self.influence[:, block])  # these columns of I - F
             removed[block] += np.eye(block.stop - block.start)

@@ -1,4 +1,7 @@
-"""The bootstrap, by random weights (Rubin 1981): it suits every family, and never loses a rare level."""
+"""The bootstrap, by random weights (Rubin 1981): it suits every family, and never loses a rare level.
+
+Where there are clusters or PSUs, it resamples those.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -10,16 +13,20 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
-from gamformula.data.model_data import WEIGHTS
+from gamformula.data.model_data import CLUSTER, WEIGHTS
+from gamformula.data.survey import Strata
 from gamformula.errors import ConvergenceWarning, ExtrapolationWarning, GamError, ignoring
 from gamformula.inference import prediction
 from gamformula.inference.coefficients import Coefficients
+from gamformula.inference.covariance.design_smoothness import solve_under_design
 from gamformula.inference.estimands.bands import Bands
 from gamformula.inference.estimands.effects import effect
 from gamformula.inference.model import FittedModel, StoredStatistics, check_alpha
 from gamformula.inference.points import points_for
 from gamformula.inference.training import fit_model, training_of
 from gamformula.progress import showing_progress
+
+_ABSENT = 1e-6  # the weight of a cluster that was not drawn. Zero would lose any level that it alone has
 
 
 class Bootstrap:
@@ -81,15 +88,21 @@ def bootstrap(model: FittedModel, count: int, seed: Any) -> Bootstrap:
     if not isinstance(count, Integral) or count < 2:
         raise GamError(f"The number of refits must be a whole number, 2 or more, not {count!r}.")
     generator = np.random.default_rng(seed)
-    if model.cov_type == "cluster":
-        raise GamError('The bootstrap takes rows to be independent, which cov_type="cluster" says they are not.')
+    if model.cov_type == "HAC":
+        raise GamError('The bootstrap takes rows to be independent, which cov_type="HAC" says they are not.')
+    spec, data = training.spec, training.data
+    spec = spec if spec.survey is None else solve_under_design(spec, data)[0]
     # Random weights double the noise that the choice of smoothness sees, so let each df count twice.
-    spec = replace(training.spec, gamma=2 * model.gamma, cov_type="nonrobust")
+    spec = replace(spec, gamma=2 * spec.gamma, cov_type="nonrobust")
+    strata = data.strata if model.n_clusters is None else Strata.single(model.n_clusters)
     refits = []
     with showing_progress("Bootstrapping"):
         for _ in range(count):
-            weights = training.weights * generator.exponential(size=model.nobs)
-            refit = fit_model(spec, training.data.with_column(WEIGHTS, weights))
+            if strata is None:
+                multipliers = generator.exponential(size=model.nobs)
+            else:
+                multipliers = _resampled(strata, generator)[data.columns[CLUSTER]]
+            refit = fit_model(spec, data.with_column(WEIGHTS, training.weights * multipliers))
             if refit.converged:
                 refits.append(replace(refit, statistics=StoredStatistics()))  # without its rows
     if len(refits) < 2:
@@ -100,6 +113,17 @@ def bootstrap(model: FittedModel, count: int, seed: Any) -> Bootstrap:
         message = f"{count - len(refits)} of the {count} refits did not converge, and are left out."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return Bootstrap(model, refits)
+
+
+def _resampled(strata: Strata, generator: np.random.Generator) -> Array:
+    """Each PSU's multiplier in the rescaled bootstrap (Rao, Wu and Yue 1992), which draws n - 1 of a stratum's n."""
+    n_drawn, of_psu = strata.n_drawn, strata.of_psu
+    drawn_strata = np.repeat(np.arange(len(n_drawn)), n_drawn - 1)
+    starts = np.cumsum(n_drawn) - n_drawn
+    counts = np.bincount(starts[drawn_strata] + generator.integers(n_drawn[drawn_strata]), minlength=n_drawn.sum())
+    places = starts[of_psu] + pd.Series(of_psu).groupby(of_psu).cumcount().to_numpy()  # the rest are outside the domain
+    spread = np.sqrt(1 - strata.fractions)[of_psu]
+    return np.maximum(1 + spread * (counts[places] * strata.replication[of_psu] - 1), _ABSENT)
 
 
 def _bands(estimate: Array, draws: Array, alpha: float, simultaneous: bool) -> dict[str, Array]:

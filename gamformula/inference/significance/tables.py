@@ -7,14 +7,13 @@ import pandas as pd
 
 from gamformula.arrays import Array
 from gamformula.design import Term
+from gamformula.inference.covariance.ladder import residual_function
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.model import FittedModel
 from gamformula.inference.significance.pvalues import Test, whole_rank
 from gamformula.inference.significance.score_tests import score_test
 from gamformula.inference.significance.variance_tests import robust_variance_test, variance_test
 from gamformula.inference.significance.wald import parametric_test, smooth_test
-from gamformula.linalg import Square
-from gamformula.linalg.decompositions import least_squares
 from gamformula.solver.smooths import FittedSmooth
 
 _SWAMPED = 0.9  # the share of a smooth's variance that is only its level, from which that level is left out
@@ -68,6 +67,8 @@ class TermTests:
         model, covariance, term = self._model, self._covariance, smooth.term
         if term.is_local or term.is_interaction:
             return score_test(smooth, covariance, model.denominator_df, beyond_lines=False)
+        if model.cov_type in ("survey", "HAC") and smooth.test_basis:  # for the reason given below for clusters
+            return score_test(smooth, covariance, model.denominator_df, beyond_lines=False)
         at = term.coefficients
         if self._solution.penalty[at].all() and covariance.sandwich is not None:
             return robust_variance_test(term, model, covariance.sandwich)
@@ -112,17 +113,11 @@ class TermTests:
         }
         parametric = model.predictor.expand(np.eye(len(model.coefficients), model.to_named.shape[1]))
         curve = model.predictor.having(term.pieces).expand(model.coefficients)
-        nonlinear = _residual(curve, lines[term.label], gram)
-        alone = _residual(nonlinear, np.hstack([parametric, *lines.values()]), gram)
+        nonlinear = residual_function(curve, lines[term.label], gram)
+        alone = residual_function(nonlinear, np.hstack([parametric, *lines.values()]), gram)
         n_lines = lines[term.label].shape[1]  # with the constant, which a centred smooth lacks
         df = edf - (n_lines - 1 if term.centred else n_lines)
         if df < _LEAST_DF:
             return Test()
         chi_square = (alone @ gram @ alone + 2 * nonlinear @ self._solution.basis_score) / model.scale
         return whole_rank(max(float(chi_square), 0), df, model.denominator_df)
-
-
-def _residual(function: Array, others: Array, gram: Square) -> Array:
-    """What the least-squares fit on the `others` leaves of a function. All are on the local bases."""
-    sums = others.T @ gram
-    return function - others @ least_squares(sums @ others, sums @ function)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.inference.model import FittedModel
+from gamformula.inference.model import FittedModel, SurveyDesign
 from gamformula.inference.significance.chisquare import mixture_tail
 from gamformula.inference.significance.pvalues import Test, as_test, whole_rank
 from gamformula.linalg.decompositions import gram_root, scaled_eigh
@@ -23,13 +23,28 @@ def parametric_test(model: FittedModel, restrictions: Array) -> Test:
     kept = values > _SINGULAR_CORRELATION * values[-1]
     scores = (rows @ model.coefficients[:size] / roots) @ vectors[:, kept]
     chi_square = float((scores**2 / values[kept]).sum())
+    if model.survey is not None:
+        return _design_test(chi_square, count, model.survey, adjusted=bool(model.smooths))
     if model.n_clusters is None:
         return whole_rank(chi_square, kept.sum(), model.denominator_df)
-    # Hotelling's distribution: with G clusters and q restrictions, (G - q) W / (q (G - 1)) is F on q and G - q df.
-    df_resid = model.n_clusters - count
+    return _hotelling(chi_square, count, model.n_clusters - 1)
+
+
+def _hotelling(chi_square: float, count: int, variance_df: int, most_df: float = np.inf) -> Test:
+    """With a variance on d df and q restrictions, (d - q + 1) W / (q d) is F on q and d - q + 1 df."""
+    df_resid = variance_df - count + 1
     if df_resid < 1:
         return Test(count)
-    return whole_rank(chi_square * df_resid / (model.n_clusters - 1), count, df_resid)
+    return whole_rank(chi_square * df_resid / variance_df, count, min(df_resid, most_df))
+
+
+def _design_test(chi_square: float, count: int, design: SurveyDesign, adjusted: bool) -> Test:
+    """That of R's regTermTest, which rejects too often with few PSUs, or else Korn and Graubard's (1990)."""
+    if count > max(design.df, 1):  # more than the rank of the design's variance
+        return Test(count)
+    if adjusted and count > 1:
+        return _hotelling(chi_square, count, design.df, design.test_df)
+    return whole_rank(chi_square, count, design.test_df)
 
 
 def smooth_test(
