@@ -154,6 +154,13 @@ class Family(ABC):
         """Each row's observed (Newton) weight, which may be negative, and its derivative in eta."""
         if self.canonical:
             return self.working(y, eta, weights)[2], self.expected_slope(eta, weights)
+        weight, change = self._observed(y, eta)
+        return (weight, change) if is_unweighted(weights) else (weights * weight, weights * change)
+
+    def _observed(self, y: Array, eta: Array) -> tuple[Array, Array]:
+        """For one unit of weight, as new arrays. Families override this with shorter formulas."""
+        if self.link == IDENTITY:
+            return self._curvature(y, eta)
         mu = self.link.inverse(eta)
         slope = self.link.slope(eta)
         # With score s and curvature c in mu, the weight is c mu'^2 - s mu''. Since ds/dmu = -c, its derivative is
@@ -163,7 +170,7 @@ class Family(ABC):
         score = self._score(y, mu) * slope
         curvature = curvature * slope * slope
         change = curvature_slope * slope * slope * slope + 3 * curvature * second - score * third
-        return weights * (curvature - score * second), weights * change
+        return curvature - score * second, change
 
     @np.errstate(all="ignore")
     def expected_slope(self, eta: Array, weights: Array) -> Array:

@@ -1,5 +1,6 @@
 """Beta regression: proportions with mean mu and variance mu (1 - mu) / (1 + theta)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from gamformula.arrays import Array
 from gamformula.families.base import UNIT_INTERVAL
 from gamformula.families.distributions import Distribution, ScipyDistribution
 from gamformula.families.extended import ExtendedFamily, require_between
+from gamformula.families.interpolation import interpolated, is_worth_a_grid
 from gamformula.families.links import EPSILON, LOGIT, Link
 from gamformula.families.response import Response, refuse_rows
 from gamformula.families.special import (
@@ -21,6 +23,7 @@ from gamformula.families.special import (
 )
 from gamformula.notes import Note
 
+_GRID_STEP = 0.002  # in the logit of the mean: cubic interpolation is then good to about 1e-11
 _NEWTON_STEPS = 50
 _NEWTON_TOLERANCE = 1e-6  # in the logit; the deviance is flat at its minimum, so its own error is the square of this
 _STARTING_MARGIN = 1e-3  # from a mean nearer to 0 or 1, scoring takes a step for every factor of e
@@ -76,14 +79,24 @@ class Beta(ExtendedFamily):
     def _shapes(self, mu: Array) -> tuple[Array, Array]:
         return self._precision * mu, self._precision * (1 - mu)
 
+    def _of_shapes(self, function: Callable[[Array], Array], sign: int, mu: Array) -> Array:
+        """The function of the first shape, plus or minus that of the second."""
+
+        def on_grid(logits: Array) -> Array:
+            return function(self._precision * expit(logits)) + sign * function(self._precision * expit(-logits))
+
+        if is_worth_a_grid(logits := LOGIT(mu), _GRID_STEP):
+            return interpolated(on_grid, logits, _GRID_STEP)
+        left, right = self._shapes(mu)
+        return function(left) + sign * function(right)
+
     def _deviance(self, y: Array, mu: Array) -> Array:
         """The part of -2 log density that depends on mu, as a sum of terms that are never negative.
 
         It does not fall to zero, because the best mean for a row has no closed form. `reported_deviance` does.
         """
-        left, right = self._shapes(mu)
         divergence = self._precision * bernoulli_divergence(mu, y)
-        return 2 * (divergence + stirling_error(left) + stirling_error(right)) - np.log(4 * mu * (1 - mu))
+        return 2 * (divergence + self._of_shapes(stirling_error, 1, mu)) - np.log(4 * mu * (1 - mu))
 
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
         constant = np.log(self._precision / (8 * np.pi)) / 2 + stirling_error(self._precision)
@@ -104,19 +117,16 @@ class Beta(ExtendedFamily):
         return expit(eta)
 
     def _score(self, y: Array, mu: Array) -> Array:
-        left, right = self._shapes(mu)
-        return self._precision * (np.log(y / (1 - y)) - digamma(left) + digamma(right))
+        return self._precision * (LOGIT(y) - self._of_shapes(digamma, -1, mu))
 
     def _curvature(self, y: Array, mu: Array) -> tuple[Array, Array]:
         return self._information(mu), self._information_slope(mu)
 
     def _information(self, mu: Array) -> Array:
-        left, right = self._shapes(mu)
-        return self._precision**2 * (trigamma(left) + trigamma(right))
+        return self._precision**2 * self._of_shapes(trigamma, 1, mu)
 
     def _information_slope(self, mu: Array) -> Array:
-        left, right = self._shapes(mu)
-        return self._precision**3 * (tetragamma(left) - tetragamma(right))
+        return self._precision**3 * self._of_shapes(tetragamma, -1, mu)
 
     def _information_growth(self, mu: Array) -> Array:
         return self._information_slope(mu) / self._information(mu)

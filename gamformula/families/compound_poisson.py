@@ -17,6 +17,7 @@ lazy from scipy.optimize.elementwise import find_root
 
 from gamformula.arrays import Array
 from gamformula.families.distributions import Distribution, Seed
+from gamformula.families.interpolation import interpolated, is_worth_a_grid
 from gamformula.families.special import LOG_TWO_PI, TINY, stirling_error
 
 _BLOCK = 1024  # rates summed at once, which bounds the memory
@@ -25,7 +26,6 @@ _BELL_FROM = 50.0
 _BELL_NODES = np.arange(-14.0, 15.0)
 _NODES_PER_DEVIATION = 1.4
 _GRID_STEP = 0.004  # in log(rate), times 1 + shape: cubic interpolation is then good to about 1e-11
-_ROWS_PER_GRID_POINT = 2  # with fewer, summing the series for each row is as fast
 _NEGLIGIBLE_LOG = -100.0  # relative to the peak; a floor here spares exp its slow path for results that underflow
 # The leading terms reach past the peak by some deviations, and further for a small rate, whose tail is not normal.
 _SERIES_DEVIATIONS = 9
@@ -46,26 +46,12 @@ def saturated_log_density(y: Array, power: float, scale: float) -> Array:
     log_y = np.log(y)
     log_rate = (2 - power) * log_y + np.log(unit_rate)
     step = _GRID_STEP / (1 + shape)
-    if np.ptp(log_rate) < step * len(y) / _ROWS_PER_GRID_POINT:
-        series = _interpolated_log_series(log_rate / step, step, shape)
+    if is_worth_a_grid(log_rate, step):
+        series = interpolated(lambda grid: _log_series(np.exp(grid), shape), log_rate, step)
     else:
         distinct, inverse = np.unique(y, return_inverse=True)
         series = _log_series(_rate_and_shape(distinct, power, scale)[0], shape)[inverse]
     return series + (np.log(shape) / 2 - LOG_TWO_PI) - log_y
-
-
-def _interpolated_log_series(position: Array, step: float, shape: float) -> Array:
-    """The series at log(rate) = position * step, by the cubic through the four nearest whole positions."""
-    cell = np.floor(position)
-    first = cell.min()
-    table = _log_series(np.exp(np.arange(first - 1, cell.max() + 3) * step), shape)
-    index = (cell - first).astype(np.intp)
-    offset = position - cell
-    series = (np.diff(table, 3) / 6).take(index)
-    for order, node in ((2, 1), (1, 0), (0, -1)):  # Newton's form, from the inside out
-        series *= offset - node
-        series += (np.diff(table, order) / max(order, 1)).take(index)
-    return series
 
 
 def _log_series(sorted_rates: Array, shape: float) -> Array:

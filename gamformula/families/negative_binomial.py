@@ -13,7 +13,14 @@ from gamformula.families.extended import ExtendedFamily
 from gamformula.families.links import LOG, Link
 from gamformula.families.poisson import count_notes
 from gamformula.families.response import Response, refuse_rows
-from gamformula.families.special import saturated_poisson, stirling_error, weighted_moments, weighted_sum, x_log_ratio
+from gamformula.families.special import (
+    pooled_counts,
+    saturated_poisson,
+    stirling_error,
+    weighted_moments,
+    weighted_sum,
+    x_log_ratio,
+)
 
 _STARTING_THETAS = (0.1, 10.0)  # at a large theta the likelihood is too flat to guide a search
 
@@ -63,8 +70,23 @@ class NegativeBinomial(ExtendedFamily, ExponentialFamily):
         log_ratio = np.copysign(np.log1p(np.abs(residual) / (np.minimum(y, mu) + self._size)), residual)
         return 2 * (x_log_ratio(y, mu) - (y + self._size) * log_ratio)
 
+    def _working(self, y: Array, eta: Array) -> tuple[Array, Array, Array]:
+        if self.link != LOG:
+            return super()._working(y, eta)
+        mu = self.link.inverse(eta)
+        share = self._size / (self._size + mu)  # of the variance, that is Poisson's
+        return self._deviance(y, mu), (y - mu) * share, mu * share
+
+    def _observed(self, y: Array, eta: Array) -> tuple[Array, Array]:
+        if self.link != LOG:
+            return super()._observed(y, eta)
+        mu = self.link.inverse(eta)
+        inverse = 1 / (self._size + mu)
+        weight = (y + self._size) * (self._size * inverse) * (mu * inverse)
+        return weight, weight * (self._size - mu) * inverse
+
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
-        counts, totals = _tally(y, weights)
+        counts, totals = pooled_counts(y, weights)
         size = self._size
         beyond_poisson = stirling_error(counts + size) - stirling_error(size) - np.log1p(counts / size) / 2
         return weighted_sum(saturated_poisson(counts) + beyond_poisson, totals)
@@ -84,11 +106,3 @@ class FixedNegativeBinomial(NegativeBinomial):
         super().__post_init__()
         if self.estimated:
             raise GamError('negbin() needs a positive theta, as in "negbin(2.5)". To estimate theta, use "nb".')
-
-
-def _tally(y: Array, weights: Array) -> tuple[Array, Array]:
-    """Counts and their total weights, pooled when they are whole and fewer than the rows."""
-    if y.max(initial=0) >= len(y) or (y != np.rint(y)).any():
-        return y, weights
-    totals = np.bincount(y.astype(np.intp), weights)
-    return np.arange(len(totals), dtype=float), totals

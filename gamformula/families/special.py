@@ -22,11 +22,20 @@ def _paired_steps(x: Array) -> tuple[Array, Array]:
     return 2 * x + last, np.add.outer(k * (last - k), x * (x + last))
 
 
+def _polynomial(coefficients: Array, x: Array) -> Array:
+    """`np.polyval`, without a new array for each term."""
+    value = coefficients[0] * x + coefficients[1]
+    for coefficient in coefficients[2:]:
+        value *= x
+        value += coefficient
+    return value
+
+
 def stirling_error(x: Array | float) -> Array:
     """log Gamma(x) less Stirling's approximation, (x - 1/2) log x - x + log(2 pi) / 2."""
     is_small = np.less(x, _SHIFT)
     reciprocal = 1 / np.where(is_small, x + _SHIFT, x)
-    error = reciprocal * np.polyval(_STIRLING_SERIES, reciprocal * reciprocal)
+    error = reciprocal * _polynomial(_STIRLING_SERIES, reciprocal * reciprocal)
     if not is_small.any():
         return error
     # log Gamma(x) = log Gamma(x + 10) - log(x (x + 1) ... (x + 9))
@@ -37,9 +46,9 @@ def stirling_error(x: Array | float) -> Array:
 
 
 def trigamma(x: Array) -> Array:
-    """The second derivative of log Gamma. With SciPy's for this or the next, a beta regression is much slower."""
+    """The second derivative of log Gamma."""
     r = 1 / (x + _SHIFT)
-    shifted = r * (1 + r * (0.5 + r * np.polyval(_BERNOULLI, r * r)))
+    shifted = r * (1 + r * (0.5 + r * _polynomial(_BERNOULLI, r * r)))
     # Each pair of steps adds 1/a^2 + 1/b^2 = (a + b)^2 / (ab)^2 - 2 / ab.
     total, products = _paired_steps(x)
     inverses = np.reciprocal(products, out=products)
@@ -49,7 +58,7 @@ def trigamma(x: Array) -> Array:
 def tetragamma(x: Array) -> Array:
     """The third derivative of log Gamma."""
     r = 1 / (x + _SHIFT)
-    shifted = -r * r * (1 + r * (1 + r * np.polyval(_BERNOULLI * (_ORDERS + 1), r * r)))
+    shifted = -r * r * (1 + r * (1 + r * _polynomial(_BERNOULLI * (_ORDERS + 1), r * r)))
     # Each pair of steps takes away twice 1/a^3 + 1/b^3 = (a + b)^3 / (ab)^3 - 3 (a + b) / (ab)^2.
     total, products = _paired_steps(x)
     inverses = np.reciprocal(products, out=products)
@@ -86,3 +95,11 @@ def weighted_moments(y: Array, weights: Array) -> tuple[float, float]:
     """The mean and the variance."""
     mean = float(np.average(y, weights=weights))
     return mean, float(np.average((y - mean) ** 2, weights=weights))
+
+
+def pooled_counts(y: Array, weights: Array) -> tuple[Array, Array]:
+    """Counts and their total weights, pooled when they are whole and fewer than the rows."""
+    if y.max(initial=0) >= len(y) or (y != np.rint(y)).any():
+        return y, weights
+    totals = np.bincount(y.astype(np.intp), weights)
+    return np.arange(len(totals), dtype=float), totals

@@ -11,8 +11,8 @@ from gamformula.families.compound_poisson import CompoundPoisson, saturated_log_
 from gamformula.families.distributions import Distribution
 from gamformula.families.exponential import PowerVarianceFamily
 from gamformula.families.extended import ExtendedFamily, require_between
-from gamformula.families.links import LOG, Link
-from gamformula.families.special import weighted_sum
+from gamformula.families.links import LOG, SMALLEST_MEAN, Link
+from gamformula.families.special import pooled_counts, weighted_sum
 
 
 class TweedieFamily(PowerVarianceFamily):
@@ -27,7 +27,27 @@ class TweedieFamily(PowerVarianceFamily):
         below, above = 1 - self.power, 2 - self.power
         return 2 * (y**above / (below * above) + mu**below * (mu / above - y / below))
 
+    def _working(self, y: Array, eta: Array) -> tuple[Array, Array, Array]:
+        if self.link != LOG:
+            return super()._working(y, eta)
+        below, above = 1 - self.power, 2 - self.power
+        of_y, of_mu = self._terms(y, eta)
+        return 2 * (y**above / (below * above) + of_mu / above - of_y / below), of_y - of_mu, of_mu
+
+    def _observed(self, y: Array, eta: Array) -> tuple[Array, Array]:
+        if self.link != LOG:
+            return super()._observed(y, eta)
+        below, above = 1 - self.power, 2 - self.power
+        of_y, of_mu = self._terms(y, eta)
+        return above * of_mu - below * of_y, above**2 * of_mu - below**2 * of_y
+
+    def _terms(self, y: Array, eta: Array) -> tuple[Array, Array]:
+        """y mu^(1 - p) and mu^(2 - p), which under the log link take no power. Their difference is the score."""
+        ratio = np.exp((1 - self.power) * np.maximum(eta, np.log(SMALLEST_MEAN)))
+        return y * ratio, self.link.inverse(eta) * ratio
+
     def saturated_loglik(self, y: Array, weights: Array, scale: float) -> float:
+        y, weights = pooled_counts(y, weights)
         is_positive = y > 0  # a zero is certain when its mean is zero
         return weighted_sum(saturated_log_density(y[is_positive], self.power, scale), weights[is_positive])
 
