@@ -1,6 +1,8 @@
 """Radial basis functions with their polynomials: what thin-plate splines are made of."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import product
 from math import factorial, gamma, pi
 
@@ -8,9 +10,11 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Columns
+from gamformula.bases.panels import TERMS, Panel
 from gamformula.linalg.band import Band
 
 _CELLS_AT_ONCE = 40_000  # of the points-by-knots matrix, so that it stays in cache
+_PANELS_FROM_KNOTS, _PANELS_FROM_POINTS = 3 * TERMS, 4000  # below either, plain sums are the faster
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +41,55 @@ class Radial:
         """The (points, functions) matrix."""
         points = drawn_in((points - self.centres) / self.scales, self.reach)
         count = self.combinations.shape[1]
-        step = 1 + _CELLS_AT_ONCE // len(self.knots)
         matrix = np.empty((self.size, len(points)))
         matrix[count:] = monomials(points, self.order).T
-        # |x - k|^2 as one product. What that loses near a knot is no more than the rounding of the far knots' terms.
-        left = np.column_stack([-2 * self.knots, (self.knots**2).sum(axis=1), np.ones(len(self.knots))])
-        right = np.vstack([points.T, np.ones(len(points)), (points**2).sum(axis=1)])
-        for start in range(0, len(points), step):
-            squares = left @ right[:, start : start + step]
-            radial = _radial(np.abs(squares, out=squares), len(self.keys), self.power)
-            np.matmul(self.combinations.T, radial, out=matrix[:count, start : start + step])
+        if self._modes is not None:
+            _deflate(points, self.knots, self._modes, self.power, matrix[:count])
+        elif len(self.keys) == 2 and len(self.knots) > _PANELS_FROM_KNOTS and len(points) > _PANELS_FROM_POINTS:
+            matrix[:count] = self._panel.at(points)
+        else:
+            _add_up(points, self.knots, self.combinations, self.power, matrix[:count])
         return matrix.T
+
+    @cached_property
+    def _modes(self) -> Array | None:
+        """If the combinations are a `deflation`, its modes."""
+        modes = self.combinations[:, len(self.knots) :]
+        return modes if modes.size and np.allclose(self.combinations, deflation(modes), 0, 1e-14) else None
+
+    @cached_property
+    def _panel(self) -> Panel:
+        return Panel.around(self.knots, self.combinations, partial(_add_up, power=self.power))
+
+
+def deflation(modes: Array) -> Array:
+    """Combinations that are cheap to evaluate: each knot's function less its part in a few modes, then those modes."""
+    return np.hstack([np.eye(len(modes)) - modes @ modes.T, modes])
+
+
+def _deflate(points: Array, knots: Array, modes: Array, power: int, out: Array) -> None:
+    for at, radial in _in_batches(points, knots, power):
+        out[len(knots) :, at] = leading = modes.T @ radial
+        np.subtract(radial, modes @ leading, out=out[: len(knots), at])
+
+
+def _add_up(points: Array, knots: Array, weights: Array, power: int, out: Array | None = None) -> Array:
+    """The (functions, points) sums of the radial functions, with (knots, functions) weights."""
+    out = np.empty((weights.shape[1], len(points))) if out is None else out
+    for at, radial in _in_batches(points, knots, power):
+        np.matmul(weights.T, radial, out=out[:, at])
+    return out
+
+
+def _in_batches(points: Array, knots: Array, power: int) -> Iterator[tuple[slice, Array]]:
+    """The radial functions as (knots, points), for a few points at a time."""
+    # |x - k|^2 as one product. What that loses near a knot is no more than the rounding of the far knots' terms.
+    left = np.column_stack([-2 * knots, (knots**2).sum(axis=1), np.ones(len(knots))])
+    right = np.vstack([points.T, np.ones(len(points)), (points**2).sum(axis=1)])
+    step = 1 + _CELLS_AT_ONCE // max(len(knots), 1)
+    for start in range(0, len(points), step):
+        squares = left @ right[:, start : start + step]
+        yield slice(start, start + step), _radial(np.abs(squares, out=squares), points.shape[1], power)
 
 
 def drawn_in(points: Array, reach: float | None) -> Array:

@@ -1,9 +1,13 @@
 """Stand-ins made of B-splines for radial functions, which cost a logarithm per knot and row."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.linalg import block_diag
 
 from gamformula.arrays import Array
 from gamformula.bases import Basis, Radial, Spline, Tensor
+from gamformula.bases.radial import deflation, radial_matrix
 from gamformula.linalg.matrix import LibraryMatrix
 from gamformula.smoothers.sample import Sample
 
@@ -13,6 +17,9 @@ _LEAST_BREAKS, _BREAKS_PER_FUNCTION = 60, 6  # of a curve, which follow it far m
 _UNRESOLVED = 1e-12  # a relative singular value that is rounding error, and has no relative error of its own
 _MOST_BREAKS = 44  # per variable of a surface, whose Gram matrix then takes 36 MB for each chunk
 _REFINEMENT = 1.5  # of a grid that proves too coarse, which cuts the error to about a third
+_LEADING_MODES = 16
+_DEFLATED_FROM = 8 * _LEADING_MODES  # knots; with fewer, the modes cost as much as they save
+_MOST_CANCELLATION = 1e10  # in a sum of squares, which leaves the roughest function six digits
 _SITES_PER_FUNCTION = 4  # at which the error is measured
 
 
@@ -33,7 +40,25 @@ def tabulated(radial: Radial, sample: Sample, fineness: float, tolerance: float)
             values = LibraryMatrix([basis.evaluate(columns, len(exact))], [basis.size]).times(table)
             if _relative_error(exact, values, sites.counts) <= tolerance:
                 return basis, table
+    if sample.n_rows >= _FROM_ROWS and _DEFLATED_FROM <= len(radial.knots) <= radial.size:
+        return _deflated(radial)
     return radial, np.eye(radial.size)
+
+
+def _deflated(radial: Radial) -> tuple[Basis, Array]:
+    """With a function for each knot, combining them on every row costs as much as the Gram matrix. So the table does.
+
+    The knots' own functions are too alike for that, until the leading modes that they share are taken out.
+    """
+    terms = radial_matrix(radial.knots, radial.knots, radial.power)
+    values, vectors = np.linalg.eigh(terms)
+    modes = vectors[:, np.argsort(-np.abs(values))[:_LEADING_MODES]]
+    cheap, table = deflation(modes), np.vstack([radial.combinations, modes.T @ radial.combinations])
+    of_parts = ((terms @ cheap) ** 2).sum(axis=0) @ table**2
+    of_wholes = ((terms @ radial.combinations) ** 2).sum(axis=0)
+    if (of_parts > _MOST_CANCELLATION * of_wholes).any():
+        return radial, np.eye(radial.size)
+    return replace(radial, combinations=cheap), block_diag(table, np.eye(radial.size - table.shape[1]))
 
 
 def _grid_sizes(least: float) -> list[int]:

@@ -1,9 +1,10 @@
 """What each hand-written speed-up saves on a whole call, against the plain way that it replaces.
 
 One stays only while the plain way takes over 15% longer.
-From tests/: `OMP_NUM_THREADS=1 python -m benchmarks.speedups`.
+From tests/: `OMP_NUM_THREADS=1 python -m benchmarks.speedups [WORD ...]`, for the names with any of the words.
 """
 
+import sys
 import time
 import warnings
 from unittest.mock import patch
@@ -15,10 +16,11 @@ from simulate import HEADLINE, additive
 
 import gamformula as gf
 from gamformula.bases import nearest, radial
-from gamformula.families import beta, compound_poisson, negative_binomial
+from gamformula.families import beta, interpolation, negative_binomial, tweedie
 from gamformula.families.distributions import ScipyDistribution, SearchedCounts
 from gamformula.linalg import matrix
 from gamformula.rows import QuantileSummary, quantiles, source
+from gamformula.smoothers import tabulation
 
 REPEATS = 7
 NEVER = 10**9
@@ -43,16 +45,19 @@ def comparisons():
         yield f"histogram: four splines, {n:,} rows", sorting, fit(FOUR_SPLINES, data[:n])
 
     large, small = data[:100_000], data[:30_000]
-    shares = fit("I(amount / (1 + amount)) ~ s(a) + s(b) + s(c)", small, "betar")
+    shares = fit("I(amount / (1 + amount)) ~ s(a) + s(b) + s(c)", small[:2000], "betar")
     yield "trigamma: betar", (beta, "trigamma", lambda x: special.zeta(2, x)), shares
     yield "tetragamma: betar", (beta, "tetragamma", lambda x: -2 * special.zeta(3, x)), shares
     for response, family in [("count", "poisson"), ("event", "binomial")]:
         call = intervals(fit(f"{response} ~ s(a) + s(b)", large, family)(), large)
         yield f"count quantile: {family} intervals", (SearchedCounts, "ppf", ScipyDistribution.ppf), call
-    unpooled = negative_binomial, "_tally", lambda y, weights: (y, weights)
+    unpooled = negative_binomial, "pooled_counts", lambda y, weights: (y, weights)
     yield "pooled counts: nb", unpooled, fit("count ~ s(a) + s(b)", large, "nb")
-    summed = compound_poisson, "_ROWS_PER_GRID_POINT", NEVER
-    yield "interpolated series: tw", summed, fit("I(amount * count) ~ s(a) + s(b)", large, "tw")
+    direct = interpolation, "_ROWS_PER_GRID_POINT", NEVER
+    yield "interpolated series: tw", direct, fit("I(amount * count) ~ s(a) + s(b)", large, "tw")
+    yield "interpolated gamma functions: betar", direct, fit("I(amount / (1 + amount)) ~ s(a) + s(b)", large, "betar")
+    for family, module in [("tw", tweedie), ("nb", negative_binomial)]:
+        yield f"formulas for the log link: {family}", (module, "LOG", None), fit("count ~ s(a) + s(b)", large, family)
 
     levels = small.assign(m=pd.Categorical(np.arange(len(small)) % 350))
     yield "sparse matrix: 350 levels", (matrix, "_DENSE_UP_TO", NEVER), fit("count ~ s(a) + m", levels, "poisson")
@@ -61,7 +66,11 @@ def comparisons():
     yield "one triangle: intervals", (matrix, "_FEW_ROWS", NEVER), intervals(headline, small)
     yield "both triangles: one interval", (matrix, "_FEW_ROWS", 0), intervals(headline, small[:1])
     yield "kept matrices: binomial", (source, "_KEEP_UP_TO", 0), fit("event ~ s(a) + s(b) + s(c)", small, "binomial")
-    yield "distances in cache: thin plate", (radial, "_CELLS_AT_ONCE", NEVER), fit("y ~ s(a, b, k=30)", small[:8000])
+    yield "distances in cache", (radial, "_CELLS_AT_ONCE", NEVER), fit("y ~ s(a, b, c, k=30)", small[:8000])
+    skewed = large.assign(b=np.log(large.b))
+    with patch.object(tabulation, "_MOST_BREAKS", 16):  # so that no table is close enough
+        yield "panels: thin plate", (radial, "_PANELS_FROM_KNOTS", NEVER), fit("y ~ s(a, b, k=30)", skewed)
+    yield "deflation: three variables", (tabulation, "_DEFLATED_FROM", NEVER), fit("y ~ s(a, b, c, df=60)", small)
     yield "merged runs: four splines", (quantiles, "_in_order", np.unique), fit(FOUR_SPLINES, large)
     neighbours = fit("y ~ knn(a)", small[:3000])()
     unsorted = nearest, "locate", lambda breaks, x, compiled: breaks.searchsorted(x, "right")
@@ -83,6 +92,8 @@ def both_ways(call, replacement):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gf.GamWarning)
     for name, replacement, call in comparisons():
+        if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
+            continue
         # Alternating the two spreads any drift in the machine's speed over both.
         pairs = [both_ways(call, replacement) for _ in range(REPEATS)]
         ours, plain = map(min, zip(*pairs, strict=True))
