@@ -87,7 +87,7 @@ def test_thinning_a_variables_distribution(gap_across, formula, kind):
 
 
 @pytest.mark.parametrize(("formula", "kind"), SUMMARISED)
-def test_surveying_in_place_of_sorting(gap_across, formula, kind):
+def test_compiling_the_passes(gap_across, formula, kind):
     assert gap_across(rows, "COMPILE_FROM", (NEVER, 0), formula, awkward(kind, 36_000)) < SMALL
 
 

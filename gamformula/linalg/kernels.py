@@ -18,12 +18,8 @@ from numpy import uint64
 from gamformula.arrays import Array
 
 _GRID_CELLS_PER_BREAK = 8  # in `locate`: enough that a cell seldom holds two breaks
-SMALLEST_SPAN = 1e-290  # the number of cells divided by anything less could overflow
+_SMALLEST_SPAN = 1e-290  # the number of cells divided by anything less could overflow
 _ROWS_PER_SPREAD_SUM = 8  # in `cross`: with fewer rows for each entry, spreading the sums out costs more than it saves
-# The histogram's cells are the leading bits of a float between 2^-11 and 1: 11 powers of two, each of 4,096 cells.
-_FINEST = 2.0**-11
-_DROPPED = uint64(40)  # of the 52 bits of a mantissa
-_GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, whose multiples scatter bits well
 
 # Four doubles in one instruction. A cubic spline has four non-zeros, too few for Numba to vectorise by itself, and with
 # plain loops the million-row benchmarks take 36 to 53% longer. To Numba the four are a tuple; the compiler then drops
@@ -119,7 +115,7 @@ def locate(breaks: Array, x: Array) -> Array:
         return found
     n_cells = _GRID_CELLS_PER_BREAK * len(breaks)
     span = breaks[-1] - breaks[0]
-    rate = (n_cells - 1) / span if span > SMALLEST_SPAN else 0.0
+    rate = (n_cells - 1) / span if span > _SMALLEST_SPAN else 0.0
     before = np.zeros(n_cells + 1, np.uint32)
     remaining = 1
     for value in breaks:
@@ -307,68 +303,3 @@ def cell_sums(cells: Array, quantities: Array, size: int) -> Array:
         for q in range(len(quantities)):
             sums[q, uint64(cells[i])] += quantities[q, i]
     return sums
-
-
-@_kernel
-def histogram(x: Array, low: float, rate: float, marks: Array) -> Array:
-    """The count, least and greatest of the x in each cell, for (x - low) * rate from 0 to 1.
-
-    `low` has the first cell to itself. The rest are a float's leading bits, so a skewed variable fills them evenly.
-    Each x also sets the bit of `marks` that its hash picks.
-    """
-    first = _leading_bits(_FINEST)
-    n_bits = uint64(64 * len(marks))
-    cells = np.zeros((_leading_bits(1 + 2 * _FINEST) - first + uint64(2), 3))
-    cells[:, 1] = np.inf
-    cells[:, 2] = -np.inf
-    for value in x:
-        cell = _leading_bits((value - low) * rate + _FINEST) - first + uint64(value > low)
-        cells[cell, 0] += 1
-        cells[cell, 1] = min(cells[cell, 1], value)
-        cells[cell, 2] = max(cells[cell, 2], value)
-        bit = _hash_below(value, n_bits)
-        marks[bit >> uint64(6)] |= uint64(1) << (bit & uint64(63))  # 64 bits to a word
-    return cells
-
-
-@njit(inline="always")
-def _leading_bits(value: float) -> np.uint64:
-    return np.float64(value).view(uint64) >> _DROPPED
-
-
-@njit(inline="always")
-def _hash_below(value: float, limit: np.uint64) -> np.uint64:
-    half = uint64(32)
-    mixed = np.float64(value + 0.0).view(uint64)  # the sum turns -0.0 into 0.0
-    for _ in range(2):
-        mixed = (mixed ^ (mixed >> half)) * _GOLDEN
-    return ((mixed >> half) * limit) >> half
-
-
-@_kernel
-def histogram_steps(cells: Array) -> tuple[Array, Array, Array]:
-    """The values that end a cell of `histogram` or follow an empty one, their ranks, and the rows at or below each."""
-    room = len(cells) + 1  # a cell gives two steps only after one that gave none
-    values = np.empty(room)
-    ranks = np.empty(room, np.int64)
-    rows = np.empty(room, np.int64)
-    step = row = 0
-    rank = -1
-    for index in range(len(cells)):
-        count = int(cells[index, 0])
-        if count == 0:
-            continue
-        least = cells[index, 1]
-        greatest = cells[index, 2]
-        if least < greatest and cells[index - 1, 0] == 0:
-            values[step] = least
-            ranks[step] = rank + 1
-            rows[step] = row + 1
-            step += 1
-        rank += 1 if least == greatest else count
-        row += count
-        values[step] = greatest
-        ranks[step] = rank
-        rows[step] = row
-        step += 1
-    return values[:step], ranks[:step], rows[:step]

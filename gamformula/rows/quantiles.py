@@ -5,17 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.linalg.band import plain
-lazy from gamformula.linalg import kernels
 
 _EXACT_UP_TO = 16_384  # distinct values, all of which are kept
 _KEPT = 4096  # beyond that, evenly spread in rank, which places any quantile to 0.025%
 _KEPT_IN_TAIL = 1024  # more, spaced geometrically: the tails hold much of the range, and any outliers
 TAIL_SHARE = 1 / 8
-
-_CROWDED = 1 / 512  # of the distinct values in one cell of a histogram, beyond which knots would be placed too coarsely
-_LEAST_MARKS = 2**23  # bits, which count the distinct values with a relative error of 0.00025
-_UNSEEN_TIES = 0.001  # the shortfall in that count that shows ties within cells: four times its error
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +27,6 @@ class QuantileSummary:
         ranks = np.arange(len(values)) if len(values) <= _EXACT_UP_TO else with_gaps(values, _spread(len(values)))
         positions = np.flatnonzero(is_last)[ranks] if has_ties else ranks
         return cls(values[ranks], ranks, positions + 1)
-
-    @classmethod
-    def from_histogram(cls, column: Array) -> QuantileSummary:
-        """Much as `of`, and faster for a long column. It loads Numba."""
-        steps = histogram_steps(column)
-        return cls.of(column) if steps is None else cls.thinned(*steps)
 
     @classmethod
     def thinned(cls, values: Array, ranks: Array, rows: Array) -> QuantileSummary:
@@ -63,31 +51,6 @@ class QuantileSummary:
     def at_ranks(self, ranks: Array) -> Array:
         """The distinct values at these ranks, which may be fractional."""
         return np.interp(ranks, self.ranks, self.values)
-
-
-def histogram_steps(column: Array) -> tuple[Array, Array, Array] | None:
-    """The values, ranks and rows of a summary, from one pass over a fine grid in place of a sort.
-
-    A cell is taken to hold either one value or no ties. None if that is not so, or if the cells are too coarse.
-    """
-    low = column.min()
-    span = column.max() - low
-    if not kernels.SMALLEST_SPAN < span < np.inf:
-        return None
-    marks = np.zeros(max(_LEAST_MARKS, len(column)) // 64, np.uint64)
-    values, ranks, rows = kernels.histogram_steps(kernels.histogram(plain(column), low, 1 / span, marks))
-    n_distinct = ranks[-1] + 1
-    if n_distinct == len(values):  # no value is hidden within a cell
-        return values, ranks, rows
-    is_crowded = np.diff(ranks).max() > _CROWDED * n_distinct
-    has_unseen_ties = _count_hashed(marks) < (1 - _UNSEEN_TIES) * n_distinct
-    return None if n_distinct <= _EXACT_UP_TO or is_crowded or has_unseen_ties else (values, ranks, rows)
-
-
-def _count_hashed(marks: Array) -> float:
-    """Linear counting (Whang, Vander-Zanden and Taylor 1990): n values leave a share exp(-n / m) of m bits unset."""
-    n_bits = 64 * len(marks)
-    return -n_bits * np.log1p(-np.bitwise_count(marks).sum(dtype=np.int64) / n_bits)
 
 
 def with_gaps(values: Array, places: Array) -> Array:

@@ -155,8 +155,7 @@ class Rows:
         return Rows([], {name: column[rows] for name, column in self.columns.items()}, len(rows))
 
     def summaries(self, keys: Sequence[str]) -> list[QuantileSummary]:
-        of = QuantileSummary.from_histogram if compiles(self.n_rows) else QuantileSummary.of
-        columns = [self.columns[key] for key in keys]
+        of, columns = QuantileSummary.of, [self.columns[key] for key in keys]
         return list(in_threads(of, columns, self.n_rows) if len(columns) > 1 else map(of, columns))
 
     def __reduce__(self) -> tuple[Any, ...]:

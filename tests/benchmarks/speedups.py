@@ -19,7 +19,7 @@ from gamformula.bases import nearest, radial
 from gamformula.families import beta, interpolation, negative_binomial, tweedie
 from gamformula.families.distributions import ScipyDistribution, SearchedCounts
 from gamformula.linalg import matrix
-from gamformula.rows import QuantileSummary, quantiles, source
+from gamformula.rows import quantiles, source
 from gamformula.smoothers import tabulation
 
 REPEATS = 7
@@ -37,14 +37,8 @@ def intervals(fitted, data):
 
 def comparisons():
     """Each is a name, the replacement that undoes a speed-up, and a call."""
-    data = additive(4_000_000)
-    # The histogram cannot see ties without the hashed count of distinct values, so the two stand or fall together.
-    # Their gain depends on the processor: NumPy's sort takes five times as long with AVX-512 on Zen 4.
-    sorting = QuantileSummary, "from_histogram", QuantileSummary.of
-    for n in (100_000, 1_000_000, 4_000_000):
-        yield f"histogram: four splines, {n:,} rows", sorting, fit(FOUR_SPLINES, data[:n])
-
-    large, small = data[:100_000], data[:30_000]
+    large = additive(100_000)
+    small = large[:30_000]
     shares = fit("I(amount / (1 + amount)) ~ s(a) + s(b) + s(c)", small[:2000], "betar")
     yield "trigamma: betar", (beta, "trigamma", lambda x: special.zeta(2, x)), shares
     yield "tetragamma: betar", (beta, "tetragamma", lambda x: -2 * special.zeta(3, x)), shares

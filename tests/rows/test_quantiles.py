@@ -1,4 +1,4 @@
-"""The distribution of a long column, found without sorting it, against sorting it."""
+"""The summary of a long column, against all of its distinct values."""
 
 import numpy as np
 import pytest
@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gamformula.rows import QuantileSummary
-from gamformula.rows.quantiles import histogram_steps
 
 N = 100_000
 _RNG = np.random.default_rng(3)
 U, Z = _RNG.uniform(size=N), _RNG.normal(size=N)
-BINNED = {
+COLUMNS = {
     "uniform": U,
     "normal": Z,
     "lognormal": np.exp(Z),
@@ -22,8 +21,6 @@ BINNED = {
     "tenths of a kilogram": np.round(80 + 15 * Z, 1),
     "two clusters": Z + 20 * (U < 0.5),
     "tiny units": 1e-200 * Z,
-}
-SORTED = {
     "constant": np.ones(N),
     "far outlier": np.append(Z, 1e9),
     "cents": np.round(np.exp(4 + Z), 2),
@@ -34,7 +31,7 @@ SORTED = {
 
 
 def check_against_sorting(column):
-    found, (distinct, counts) = QuantileSummary.from_histogram(column), np.unique(column, return_counts=True)
+    found, (distinct, counts) = QuantileSummary.of(column), np.unique(column, return_counts=True)
     places = distinct.searchsorted(found.values)
     np.testing.assert_array_equal(distinct[places], found.values)
     np.testing.assert_array_equal(found.rows, counts.cumsum()[places])
@@ -42,28 +39,19 @@ def check_against_sorting(column):
     if len(distinct) <= 16_384:
         np.testing.assert_array_equal(found.ranks, np.arange(len(distinct)))
     else:
-        assert np.abs(found.ranks - places).max() <= 0.002 * len(distinct)
-        assert np.diff(places).max() <= 0.0025 * len(distinct)
+        np.testing.assert_array_equal(found.ranks, places)
+        assert np.diff(places).max() <= 0.0003 * len(distinct)
 
 
-@pytest.mark.parametrize("name", [*BINNED, *SORTED])
+@pytest.mark.parametrize("name", COLUMNS)
 def test_agrees_with_sorting(name):
-    column = (BINNED | SORTED)[name]
-    assert (histogram_steps(column) is not None) == (name in BINNED)
-    check_against_sorting(column)
+    check_against_sorting(COLUMNS[name])
 
 
 @settings(max_examples=25)
 @given(st.floats(0.01, 3), st.integers(0, 7), st.sampled_from([-1e6, -1, 1e-3, 1]), st.sampled_from([0, 1e9]))
 def test_agrees_with_sorting_whatever_the_skew_rounding_and_units(skew, digits, unit, origin):
     check_against_sorting(origin + unit * np.round(np.exp(skew * Z), digits))
-
-
-@pytest.mark.parametrize("name", ["normal", "half zeros"])
-def test_the_order_of_the_rows_does_not_matter(name):
-    first, second = (QuantileSummary.from_histogram(column) for column in (BINNED[name], np.sort(BINNED[name])))
-    for part in ("values", "ranks", "rows"):
-        np.testing.assert_array_equal(getattr(first, part), getattr(second, part))
 
 
 def test_a_thinned_summary_keeps_quantiles_and_outliers():

@@ -39,9 +39,7 @@ def test_a_loess_window_of_one_cluster_does_not_reach_into_the_other(n):
     assert np.abs(gap - np.polyval(np.polyfit(x[:60], gap, 1), x[:60])).max() < 0.01 * data.y.std()
 
 
-@pytest.mark.parametrize(
-    "summarise", [QuantileSummary.of, QuantileSummary.from_histogram, lambda x: Sketch.of(x).summary()]
-)
+@pytest.mark.parametrize("summarise", [QuantileSummary.of, lambda x: Sketch.of(x).summary()])
 def test_no_rank_falls_in_a_gap(summarise):
     x = two_clusters(150_000).x.to_numpy()
     values = summarise(x).at_ranks(np.arange(len(x)))
