@@ -9,8 +9,9 @@ from gamformula.calls.passages import Passage
 from gamformula.formula.correlation import parse_correlation
 from gamformula.formula.expressions import Resolver
 from gamformula.formula.faults import Fault
+from gamformula.formula.maths import ELEMENTWISE
 from gamformula.formula.signatures import Option
-from gamformula.formula.syntax import Chain, Name, Syntax, show
+from gamformula.formula.syntax import Argument, Call, Chain, Literal, Name, Prefix, Syntax, show
 from gamformula.smoothers.options import is_number
 
 _RHO = Option("a number between -1 and 1", lambda value: is_number(value) and abs(value) < 1)
@@ -77,12 +78,24 @@ def _nlme_term(passage: Passage, groups: list[str], arguments: Arguments) -> str
     if kind in _GENERAL or effects == "1":
         return f"({effects} | {group})"
     if kind == "pdDiag":
-        return f"({effects} || {group})"
+        return f"({show(_as_numbers(node))} || {group})"
     match effects.split(" "):
         case [variable, "-", "1"] | [variable, "+", "0"] | ["0" | "-1", "+", variable]:
             # One variance, whether the variable is a number or a factor.
             return f's({variable}, {", ".join(f"factor({each})" for each in groups)}, bs="re")'
     raise Fault("pdIdent() is supported for one effect only, as in pdIdent(~1) or pdIdent(~x - 1).", passage.span)
+
+
+def _as_numbers(node: Syntax) -> Syntax:
+    """With each variable in lin(), which takes only numbers: || would leave the columns of a factor correlated."""
+    match node:
+        case Chain(_, ("+" | "-", *_), operands):
+            return replace(node, operands=tuple(map(_as_numbers, operands)))
+        case Literal() | Prefix(_, "-", Literal()):
+            return node
+    if isinstance(node, Name) or (isinstance(node, Call) and node.function in ("I", "scale", *ELEMENTWISE)):
+        return Call(node.span, "lin", (Argument(node.span, None, node),))
+    raise Fault("pdDiag() is supported for a sum of numeric variables only, as in pdDiag(~x + z).", node.span)
 
 
 def read_correlation(arguments: Arguments) -> str | None:

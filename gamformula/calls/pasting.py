@@ -28,7 +28,8 @@ def find_call(text: str) -> RCall:
             case _:
                 statements.append(statement)
     if len(statements) != 1:
-        raise Fault(_ONE_CALL, statements[0].span if statements else pasted.span)
+        others = [statement for statement in statements if "~" not in statement.words] or statements or [pasted]
+        raise Fault(_ONE_CALL, others[-1].span)
     call = _unwrapped(statements[0])
     return call._replace(package=call.package or attached) if call.function == "gam" else call
 

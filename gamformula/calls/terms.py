@@ -10,11 +10,11 @@ from gamformula.formula.constants import Constants
 from gamformula.formula.faults import Fault
 from gamformula.formula.functions import FUNCTIONS
 from gamformula.formula.syntax import (
+    INDEX,
     NAMED_CONSTANTS,
     Argument,
     Call,
     Chain,
-    Literal,
     Name,
     Syntax,
     children,
@@ -44,13 +44,19 @@ def calls_in(node: Syntax) -> Iterator[Call]:
         yield from calls_in(child)
 
 
+def _is_constant(node: Syntax, context: Mapping[str, object]) -> bool:
+    """An array in the context does not count, as the data may well have a column of the same name."""
+    if isinstance(node, Name):
+        return is_number(context.get(node.name))
+    is_indexed = isinstance(node, Call) and node.function == INDEX
+    return is_indexed or all(_is_constant(child, context) for child in children(node))
+
+
 def has_hasties_terms(right: Syntax, context: Mapping[str, object]) -> bool:
     """Whether a term is one that mgcv would stop at: lo(), or s() with df."""
 
     def is_df(argument: Argument) -> bool:
-        value = argument.value
-        is_constant = isinstance(value, Literal) or (isinstance(value, Name) and is_number(context.get(value.name)))
-        return argument.name in ("df", "spar") or (argument.name is None and is_constant)
+        return argument.name in ("df", "spar") or (argument.name is None and _is_constant(argument.value, context))
 
     return any(
         call.function in ("lo", "gam::lo", "gam::s") or (call.function == "s" and any(map(is_df, call.arguments[1:])))
@@ -138,7 +144,9 @@ def _from_hastie(term: Call, arguments: Arguments) -> Syntax:
             )
         case Call(_, "gam::lo"):
             raise Fault("R does not smooth a term with a prefix. Remove gam:: from it.", term.span)
-        case Call(_, "lo", (first, *others, Argument(_, None, Literal() as span))):
+        case Call(_, "lo", (first, *others, Argument(_, None, span))) if _is_constant(
+            span, arguments.constants.context
+        ):
             arguments.cautions.append(
                 f"In {show(term)}, {show(span)} is taken as the span. R takes it as another variable, so its fit "
                 f"differs. Write span={show(span)} in both."

@@ -45,6 +45,7 @@ def test_a_call_is_taken_as_people_write_it(call):
         ("library(gam)\ngam(y ~ s(x))", "gam", None),
         ("gam(y ~ s(x, 3))", "gam", None),
         ("gam(y ~ s(x, n))", "gam", None),
+        ("gam(y ~ s(x, n[1] + 1))", "gam", None),
         ("gam(data=d, y ~ s(x) + lo(z))", "gam", None),
         ("bam(y ~ s(x))", "mgcv", "REML"),
         ("gamm(y ~ s(x))", "mgcv", "ML"),
@@ -55,7 +56,7 @@ def test_a_call_is_taken_as_people_write_it(call):
     ],
 )
 def test_each_function_has_its_own_defaults(call, dialect, method):
-    reading = read(call, n=4)
+    reading = read(call, n=4, z=[0.1, 0.2])
     assert (reading["dialect"], reading.get("method")) == (dialect, method)
 
 
@@ -70,7 +71,7 @@ def test_each_function_has_its_own_defaults(call, dialect, method):
         ('gam(as.formula(paste("y ~", paste0("s(", c("a", "b"), ")", collapse="+"))))', "formula", "y ~ s(a) + s(b)"),
         ('scam(y ~ s(x, k=9, bs="micv", fx=F))', "formula", 'y ~ s(x, shape=c("increasing", "concave"))'),
         ("gamm4(y ~ x, ~(x | g) + (1 | a/b))", "formula", "y ~ x + (x | g) + (1 | a/b)"),
-        ("gamm(y ~ x, list(a=~1, b=pdDiag(~x)))", "formula", "y ~ x + (1 | a) + (x || a:b)"),
+        ("gamm(y ~ x, list(a=~1, b=pdDiag(~x)))", "formula", "y ~ x + (1 | a) + (lin(x) || a:b)"),
         ("gamm(y ~ x, list(a=~1), corAR1(form=~d$t | b))", "correlation", "corAR1(form=~t|a/b)"),
         ("bam(y ~ x, rho=p - 1, AR.start=d$first)", "correlation", "corAR1(0.5, form=~1|cumsum(first), fixed=TRUE)"),
         ("bam(y ~ x, poisson, rho=0.5, discrete=TRUE)", "correlation", "corAR1(0.5, form=~1, fixed=TRUE)"),
@@ -119,6 +120,7 @@ def test_an_argument_in_our_spelling(call, name, expected):
         ("gamm(y ~ s(x), random=~1 | g)", "list by group"),
         ("gamm(y ~ s(x), random=list(g=pdCompSymm(~x)))", r"pdCompSymm\(\) is not supported"),
         ("gamm(y ~ s(x), correlation=corGaus(form=~a + b))", r"corGaus\(\) is not supported"),
+        ("gamm(y ~ s(x), random=list(g=pdDiag(~poly(x, 2))))", "numeric variables only"),
         ("gamm4(y ~ s(x), random=~g)", "only lme4's bars"),
         ("bam(y ~ s(x), rho=1)", "rho must be a number between -1 and 1"),
         (None, "must be text"),
