@@ -170,6 +170,17 @@ class _Window:
         return (self.spread / self.width * self.resolution.cells_per_width) ** len(self.scales)
 
     @property
+    def n_cells(self) -> int:
+        return max(int(self.cells_needed), (_GIVEN if self.given else _CHOSEN).least_cells)
+
+    @property
+    def exact_up_to(self) -> int:
+        """The number of distinct points that are kept apart."""
+        if self.n_cells > self.resolution.most_cells:
+            return MOST_SITES
+        return int(np.clip(self.n_cells, *(_GIVEN if self.given else _CHOSEN).exact_up_to))
+
+    @property
     def searchable(self) -> bool:
         return self.cells_needed <= self.resolution.most_searched or self.even_breaks() is not None
 
@@ -204,35 +215,36 @@ class _Window:
 
 
 def _layout(window: _Window) -> Layout:
-    """The first that is affordable of an even spline, the distinct points, and a grid crowded where the rows are."""
-    request, scales, resolution = window.request, window.scales, window.resolution
-    sample, keys = request.sample, request.keys
-    effort = _GIVEN if window.given else _CHOSEN
-    breaks = window.even_breaks()
+    """A spline if one can follow the window, and otherwise the fit at each site."""
+    sample, keys = window.request.sample, window.request.keys
+    breaks = window.even_breaks() or _uneven_breaks(window)
     if breaks is None:
-        n_cells = max(int(window.cells_needed), effort.least_cells)
-        too_narrow = n_cells > resolution.most_cells
-        exact_up_to = MOST_SITES if too_narrow else int(np.clip(n_cells, *effort.exact_up_to))
-        few_points = sample.count_distinct(keys, exact_up_to) <= exact_up_to
-        if too_narrow and not few_points:
-            raise request.data_error(
-                f"the window is too narrow for {sample.n_rows:,} rows with this many distinct values. "
-                "Widen it, round the variable, or use s()."
-            )
-        if few_points or len(keys) == 1:
-            return site_layout(sample, keys, scales, n_cells, max(n_cells, exact_up_to))
-        breaks = _surface_breaks(window, n_cells)  # since a surface's cells would show as steps
-    return spline_layout(sample, keys, scales, breaks, _GIVEN_SITES if window.given else resolution.least_sites)
+        return site_layout(sample, keys, window.scales, window.n_cells, max(window.n_cells, window.exact_up_to))
+    least_sites = _GIVEN_SITES if window.given else window.resolution.least_sites
+    return spline_layout(sample, keys, window.scales, breaks, least_sites)
 
 
-def _surface_breaks(window: _Window, n_cells: int) -> list[Array]:
-    """A given width gets the largest spline where a smaller would miss it, and a note where that does too."""
-    breaks = window.crowded_breaks(min(n_cells, _CROWDED_FUNCTIONS))
+def _uneven_breaks(window: _Window) -> list[Array] | None:
+    """For a surface on too many points to keep apart, whose cells would show as steps.
+
+    A given width gets the largest spline where a smaller would miss it, and a note where that does too.
+    """
+    request, sample = window.request, window.request.sample
+    if sample.count_distinct(request.keys, window.exact_up_to) <= window.exact_up_to:
+        return None
+    if window.n_cells > window.resolution.most_cells:
+        raise request.data_error(
+            f"the window is too narrow for {sample.n_rows:,} rows with this many distinct values. "
+            "Widen it, round the variable, or use s()."
+        )
+    if len(request.keys) == 1:
+        return None
+    breaks = window.crowded_breaks(min(window.n_cells, _CROWDED_FUNCTIONS))
     if not window.given or window.share_missed(breaks) == 0:
         return breaks
     breaks = window.crowded_breaks(_MOST_FUNCTIONS)
     if (missed := window.share_missed(breaks)) > _FEW_ROWS:
-        window.request.notes.append(Note("coarse_grid", term=window.request.term.label, share=missed))
+        request.notes.append(Note("coarse_grid", term=request.term.label, share=missed))
     return breaks
 
 
