@@ -19,9 +19,9 @@ _BUSY, _FULL = 0.5, 0.85  # edf per basis function: below the first a basis is a
 _SIGNIFICANT, _STILL_SIGNIFICANT = 4.2, 6.0
 _MOST_CELLS = 1024  # along one variable, which is more than the largest basis has knots
 _EXACT = 1e-9  # share of the deviance at the start, below which nothing is left to fit
-_FEWEST_TO_FILL = 8  # coefficients; a smaller basis is often all in use on a plain curve
-_FUNCTIONS_PER_WINDOW = 3
-_MOST_DOUBLINGS = 4  # of a basis's size at once, shared among its variables
+_FEWEST_TO_FILL = 8  # coefficients, of which a last quarter is then enough to judge
+_FUNCTIONS_PER_WINDOW = 3  # of a local smoother's basis, for each degree of freedom that it can hold
+_MOST_DOUBLINGS = 4  # of a basis's size at once, shared among its variables, since a pattern may be false
 _NOISE_SDS = 2.5  # above its mean, at which the roughest modes' mean square counts as signal
 
 

@@ -70,7 +70,10 @@ class Spectrum:
         self._reach_below = reach_below
 
     def log_sp_for(self, df: float, lower: float, upper: float) -> float:
-        """The log smoothing parameter that gives this trace, or the nearer bound: from a grid, by Newton's method."""
+        """The log smoothing parameter that gives this trace, or the nearer bound: from a grid, by Newton's method.
+
+        SciPy's root-finders take longer to import than several small fits, and `minimise` is five times as slow here.
+        """
         grid = lower + (upper - lower) * _FRACTIONS
         at = float(np.interp(self._free_df - df, -self._kept(grid).sum(axis=1), grid))
         for _ in range(3):

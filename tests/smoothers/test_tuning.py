@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from simulate import rms
+from studies.shapes import SHAPES
 from switching_off import assert_needed
 
 import gamformula as gf
@@ -140,6 +141,12 @@ def breaks_tried_on_skewed_rows():
         return [count for *_, count in calls(tabulation, "_interpolated", lambda: fitted("s(x, z, df=10)", data))]
 
 
+def breaks_tried_on_even_rows(term):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tabulation, "_FROM_ROWS", 0)
+        return len(calls(tabulation, "_interpolated", lambda: fitted(term, wavy(*scattered(600)))))
+
+
 # Local smoothers
 
 
@@ -147,6 +154,21 @@ def errors_of_a_kernel(data, at):
     """Against the row-by-row fit, apart from the constant that centring moves."""
     exact = naive.kernel((data.x,), np.ones(len(data)), 0.1, at=(at,)) @ data.y
     return np.std(fitted("k(x, bw=0.1)", data).predict({"x": at}) - exact)
+
+
+def error_of_a_given_width(x, width, kernel="gaussian"):
+    data = wavy(x)
+    exact = naive.kernel((data.x,), np.ones(len(data)), width, shape=kernel) @ data.y
+    return np.std(fitted(f'k(x, bw={width}, kernel="{kernel}")', data).fittedvalues - exact)
+
+
+def error_of_neighbours_on_a_narrow_band():
+    x, z = scattered(700)
+    return error("knn(x, z)", wavy(x, x + 0.02 * z, frequency=60, noise=0.02))
+
+
+def steps_in_a_mean_of_many_neighbours():
+    return rms(np.diff(fitted("knn(x, k=1300)", curve(2600)).predict({"x": np.linspace(0.3, 0.7, 2000)})))
 
 
 def error_of_a_kernel_on_twelve_values(n_points):
@@ -224,6 +246,20 @@ def log_odds_against_a_lone_row():
         return -np.log(gf.gam("y ~ k(x, bw=0.1)", data, family="binomial").fit().fittedvalues.iloc[-1])
 
 
+def error_on_a_chirp():
+    frames = [curve(100, seed).assign(truth=lambda d: SHAPES["chirp"](d.x)) for seed in range(6)]
+    return error("s(x)", *(data.assign(y=np.random.default_rng(9).normal(data.truth, 0.15)) for data in frames))
+
+
+def fits_of_waves_that_need_no_more():
+    return sum(len(basis_sizes("s(x)", curve(200, seed, frequency=22))) for seed in range(15))
+
+
+def functions_spent_on_correlated_noise():
+    x, shocks = np.linspace(0, 1, 2000), np.random.default_rng(0).normal(0, NOISE, 2001)
+    return basis_sizes("s(x)", pd.DataFrame({"x": x, "y": np.sin(4 * x) + shocks[1:] + shocks[:-1]}))[-1]
+
+
 def error_on_a_fast_wave():
     return error("s(x)", curve(1000, frequency=200))
 
@@ -278,6 +314,31 @@ CONSTANTS = {
     "not growing once the fit is exact": (
         growth, "_EXACT", 0, lambda: basis_sizes("s(x)", curve(300, noise=0))[-1], 50,
     ),
+    "growing for signal in the roughest modes": (growth, "_BUSY", growth._FULL, error_on_a_chirp, 0.1),
+    "but not for noise in them": (growth, "_NOISE_SDS", 0, fits_of_waves_that_need_no_more, 18),
+    "a higher bar for a pattern that growth did not cure": (
+        growth, "_STILL_SIGNIFICANT", growth._SIGNIFICANT, functions_spent_on_correlated_noise, 500,
+    ),
+    "a limit on one enlargement": (growth, "_MOST_DOUBLINGS", 99, functions_spent_on_correlated_noise, 500),
+    "growing a window's basis for a pattern": (
+        growth, "_FUNCTIONS_PER_WINDOW", 1, lambda: error("k(x)", curve(500, frequency=130)), 0.2,
+    ),
+    "more knots for a given width": (
+        kernel, "_GIVEN_KNOTS", 1, partial(error_of_a_given_width, scattered(300)[0], 0.02), 1e-5,
+    ),
+    "more sites for it": (kernel, "_GIVEN_SITES", 300, partial(error_of_a_given_width, scattered(600)[0], 0.1), 1e-6),
+    "more points kept apart for a given hard edge": (
+        kernel, "_GIVEN", kernel._CHOSEN, partial(error_of_a_given_width, scattered(600)[0], 0.1, "uniform"), 1e-8,
+    ),
+    "fewer for a chosen one": (
+        kernel, "_CHOSEN", kernel._GIVEN, lambda: basis_sizes('k(x, kernel="uniform")', curve(600))[0], 550,
+    ),
+    "a finer grid where rows leave cells empty": (
+        layouts, "_FULL_ENOUGH", 0, error_of_neighbours_on_a_narrow_band, 0.15,
+    ),
+    "enough sites for a large k": (knn, "_LEAST_SITES", 0, steps_in_a_mean_of_many_neighbours, 0.002),
+    "a first table that is fine enough": (surface, "_FINENESS", 1, partial(breaks_tried_on_even_rows, "s(x, z)"), 1.5),
+    "and for mgcv's basis": (thin_plate, "_FINENESS", 1, partial(breaks_tried_on_even_rows, "s(x, z, k=30)"), 1.5),
 }  # fmt: skip
 
 
