@@ -25,7 +25,7 @@ def curve(x):
 def sample(rng, n_strata, n_psus, size, binary=False, area_curve=0.0):
     """Both stages favour high responses, and the second more so as `a` rises, which bends an unweighted curve.
 
-    In the population, the mean (or logit) is curve(a) + c / 2 + area_curve * curve(area), whatever d, g and `treated`.
+    In the population, the mean (or logit) has the terms curve(a), c / 2 and area_curve * curve(area), and no others.
     `area` and `treated` are the same throughout a PSU. A PSU's rows have correlated errors.
     """
     count = n_strata * n_psus
@@ -36,7 +36,7 @@ def sample(rng, n_strata, n_psus, size, binary=False, area_curve=0.0):
     a, c, d = rng.random((3, len(psu)))
     area, treated = rng.random(count)[psu], rng.normal(size=count)[psu]
     error = np.sqrt(0.15) * level[psu] + np.sqrt(0.85) * rng.normal(size=len(psu))
-    eta = curve(a) + c / 2 + area_curve * curve(area)
+    eta = curve(a) + c / 2 + area_curve * (curve(area) - 0.5) - 0.8
     chance = 0.2 + 0.6 * expit(3 * a * error)
     data = {
         "y": ndtr(-error) < expit(eta) if binary else eta + error,
