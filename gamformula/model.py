@@ -1,6 +1,7 @@
 """A model: a formula and its data, ready to fit."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any, Never, NoReturn
@@ -21,6 +22,7 @@ from gamformula.smoothers.vocabulary import parse_with_smoothers
 from gamformula.spec import ModelSpec, Survey
 lazy from gamformula.data.distributed import read_partitions
 
+_PACKAGE = os.path.dirname(__file__) + os.sep  # a warning points at the first caller outside it
 _GAM_ARGUMENTS = ("family", "weights", "offset", "subset", "correlation", "survey", "missing", "context")
 _FIT_ARGUMENTS = ("method", "select", "gamma", "max_cycles", "cov_type", "cov_kwds")
 _ELSEWHERE = {
@@ -92,7 +94,7 @@ class Gam:
             raise GamError('cov_type="HAC" needs the data in memory. Call .compute() on the Dask frame first.')
         model = fit_model(spec, data)
         for note in model.notes:
-            warnings.warn(note, note.category, stacklevel=2)
+            warnings.warn(note, note.category, skip_file_prefixes=(_PACKAGE,))
         return GamResults(model, self, spec)
 
     def updated(self, spec: ModelSpec, formula: str | None, changes: Mapping[str, Any]) -> GamResults:

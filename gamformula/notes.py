@@ -41,6 +41,7 @@ WORDS = {
     "k_lowered": "{term} uses k={count}: {name} has only {count} distinct values.",
     "k_defaulted": "{term} uses the default k for every margin, as mgcv does when one is not given. "
     "To choose any, give them all.",
+    "mended": "As in mgcv, {term} {mend}.",
     "linked_options": "{term} takes all its options from {first}, the first term with its id, so its own {names} "
     "has no effect.",
     "flattened_basis": "{name} has far outliers (it runs from {low:.6g} to {high:.6g}), which flatten the basis of "

@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from gamformula.data.columns.attaching import with_columns
 from gamformula.data.columns.tables import is_dask
@@ -21,6 +22,7 @@ from gamformula.inference.estimands.contrasts import Contrast, contrast
 from gamformula.inference.estimands.derivatives import derivative
 from gamformula.inference.estimands.differences import difference
 from gamformula.inference.estimands.effects import effect
+from gamformula.inference.estimands.groups import group_effects
 from gamformula.inference.model import FittedModel
 from gamformula.inference.points import points_for, weights_for
 from gamformula.inference.prediction import Prediction
@@ -92,16 +94,24 @@ class GamResults:
 
     @property
     def pvalues(self) -> pd.Series:
-        return pd.Series(self._fitted.pvalues(self.tvalues.to_numpy()), self.params.index)
+        return pd.Series(self._fitted.pvalues(self.tvalues.to_numpy(), self._fitted.coefficient_df), self.params.index)
 
     @property
     def use_t(self) -> bool:
         """Whether tests and intervals use Student's t rather than the normal distribution."""
         return self._fitted.use_t
 
+    @property
+    def df_params(self) -> pd.Series:
+        """The degrees of freedom of each one's t, which are infinite where the distribution is normal."""
+        own = self._fitted.coefficient_df
+        return pd.Series(
+            (self._fitted.denominator_df or float("inf")) if own is None else own, self.params.index, float
+        )
+
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Intervals of level 1 - alpha for `params`, in columns 0 and 1."""
-        half = self._fitted.critical_value(alpha) * self.bse
+        half = self._fitted.critical_value(alpha, self._fitted.coefficient_df) * self.bse
         return pd.DataFrame({0: self.params - half, 1: self.params + half})
 
     def cov_params(self) -> pd.DataFrame:
@@ -125,9 +135,20 @@ class GamResults:
         """The smoothing parameters; those that `sp=` can take are in mgcv's units, and the others are NaN."""
         return self._fitted.sp()
 
-    def variance_components(self) -> pd.DataFrame:
-        """The variance and standard deviation of each random effect, and of the noise where it is estimated."""
-        return self._fitted.variance_components()
+    def variance_components(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The variance and standard deviation of each random effect, and of the noise where it is estimated.
+
+        `lower` and `upper` are an interval of level 1 - alpha for the standard deviation.
+        """
+        return self._fitted.variance_components(alpha)
+
+    def correlations(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The correlations of a group's random effects, and the parameters of correlated errors, with intervals."""
+        return self._fitted.correlations(alpha)
+
+    def random_effects(self, term: str | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Each group's random intercept and slopes, with standard errors and intervals: for one term, or for all."""
+        return group_effects(self._fitted, term, alpha)
 
     # Goodness of fit
 
@@ -454,9 +475,13 @@ class GamResults:
         """The covariance of `coefficients`."""
         return self._coefficients.covariance()
 
-    def prediction_matrix(self, data: Any = None) -> pd.DataFrame:
-        """The matrix whose product with `coefficients` is the linear predictor, less any offset."""
-        return self._coefficients.matrix(points_for(self._fitted, data, self._fitted.terms, None, offsets=False))
+    def prediction_matrix(self, data: Any = None, *, sparse: bool = False) -> pd.DataFrame | csr_array:
+        """The matrix whose product with `coefficients` is the linear predictor, less any offset.
+
+        With `sparse` it is SciPy's `csr_array`, for random effects of many levels.
+        """
+        points = points_for(self._fitted, data, self._fitted.terms, None, offsets=False)
+        return self._coefficients.sparse_matrix(points) if sparse else self._coefficients.matrix(points)
 
     def posterior(self, n: int = 1000, data: Any = None, type: str = "response", *, seed: Any = None) -> pd.DataFrame:
         """`n` draws, one per column: of `coefficients`, or with `data` of the predictions there."""

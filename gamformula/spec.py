@@ -12,10 +12,11 @@ from gamformula.arrays import Array
 from gamformula.dialects import Dialect
 from gamformula.errors import GamError, near_miss
 from gamformula.families import Family
-from gamformula.formula import Expression, Formula, SmoothTerm
+from gamformula.formula import Expression, Formula, RandomTerm, SmoothTerm
 from gamformula.formula.arguments import parse_variable
 from gamformula.formula.correlation import Correlation
 from gamformula.smoothers import SMOOTHERS, Smoother
+from gamformula.smoothers.random_terms import RANDOM_TERM
 
 ROBUST = ("HC0", "HC1", "cluster", "HAC", "survey")
 _COV_TYPES = ("nonrobust", "sampling", "HC0", "HC1", "cluster", "HAC")
@@ -126,13 +127,22 @@ class ModelSpec:
     @property
     def criterion(self) -> str:
         """ "REML", "ML" or "GCV"."""
+        if self.method is None and self.has_random_terms:  # as in lme4
+            return "REML" if self.family.is_least_squares else "ML"
         return _METHODS[self.method or self.dialect.method]
+
+    @property
+    def has_random_terms(self) -> bool:
+        """Whether any random effect is in lme4's spelling."""
+        return any(isinstance(term, RandomTerm) for term in self.formula)
 
     @property
     def smooth_terms(self) -> list[SmoothTerm]:
         return [term for term in self.formula if isinstance(term, SmoothTerm)]
 
     def smoother(self, term: SmoothTerm) -> Smoother:
+        if isinstance(term, RandomTerm):
+            return RANDOM_TERM
         return self.own_smoothers.get(term.function) or SMOOTHERS[term.function]
 
     @cached_property
@@ -160,6 +170,8 @@ class ModelSpec:
             _require_one_of("cov_type", cov_type, _COV_TYPES)
         elif cov_type not in ("nonrobust", "survey"):
             raise GamError(f"The survey's design sets the standard errors, so leave out cov_type={cov_type!r}.")
+        if self.correlation is not None and cov_type in ROBUST:
+            raise GamError(f"correlation= and cov_type={cov_type!r} each allow for dependent rows. Use one of them.")
         if not isinstance(select, bool | np.bool_):
             raise GamError(f"select must be True or False, not {select!r}.")
         if not (isinstance(gamma, Real) and 0 < float(gamma) < np.inf):

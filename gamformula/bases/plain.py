@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases.basis import Basis, Columns
+from gamformula.bases.basis import Columns
 from gamformula.linalg.band import Band
 
 
@@ -41,20 +41,6 @@ class Level:
 
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
         return Band.full((columns[self.key] == self.code)[None])
-
-
-@dataclass(frozen=True, eq=False)
-class Wide:
-    """Marks a random effect with many levels and one non-zero per row. Placed last, it makes Gram matrices Arrows."""
-
-    basis: Basis
-
-    @property
-    def size(self) -> int:
-        return self.basis.size
-
-    def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
-        return self.basis.evaluate(columns, n_rows, compiled)
 
 
 @dataclass(frozen=True, eq=False)

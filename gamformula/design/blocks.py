@@ -81,7 +81,7 @@ AnyBlock = PenalisedBlock | LocalBlock
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The parametric coefficients come first, then the penalised ones, then the local smoothers'."""
+    """The parametric coefficients come first, then penalised ones, local smoothers', and wide random effects'."""
 
     predictor: Predictor
     terms: tuple[Term, ...]  # in formula order
@@ -94,19 +94,31 @@ class Design:
     linear_parts: dict[str, Piece]  # by label: the constant and the lines of each smooth, in its basis
     notes: tuple[Note, ...]
 
-    @property
-    def joint(self) -> slice:
-        """The parametric and penalised coefficients, which are solved for together."""
-        return slice(0, self.local[0].coefficients.start if self.local else self.predictor.n_coefficients)
+    @cached_property
+    def joint(self) -> Array:
+        """Marks the parametric and penalised coefficients, which are solved for together."""
+        joint = np.ones(self.predictor.n_coefficients, bool)
+        for block in self.local:
+            joint[block.coefficients] = False
+        return joint
 
     @cached_property
     def penalties(self) -> Array:
-        """(joint coefficients, smoothing parameters): the diagonal of each penalty."""
+        """(coefficients, smoothing parameters): the diagonal of each penalty."""
         n_parameters = max((block.parameters.stop for block in self.penalised), default=0)
-        penalties = np.zeros((self.joint.stop, n_parameters))
+        penalties = np.zeros((self.predictor.n_coefficients, n_parameters))
         for block in self.penalised:
             penalties[block.coefficients, block.parameters] = block.spec.penalties
         return penalties
+
+    @cached_property
+    def is_logarithm(self) -> Array:
+        """Marks the parameters that are logarithms of a penalty's multiple. The others set correlations."""
+        return self.penalties.any(axis=0)
+
+    @property
+    def n_unpenalised(self) -> int:
+        return int(np.count_nonzero(self.joint & ~self.penalties.any(axis=1)))
 
     def site_tally(self) -> Callable[[Chunk, Array], list[Array]]:
         """A function that adds up a chunk's weights at the sites of each local block."""

@@ -20,7 +20,7 @@ from gamformula.linalg import Square
 from gamformula.notes import Note
 from gamformula.smoothers.protocol import SmoothKind
 
-_WIDE_FROM = 400  # levels of a random effect, from where dense matrices over them would take most of a fit's time
+_WIDE_FROM = 400  # coefficients of a random effect, from where dense matrices over them would take most of a fit's time
 
 
 class ModelBasis:
@@ -34,9 +34,11 @@ class ModelBasis:
         ordered = sorted(smooths, key=lambda smooth: (len(smooth.keys), smooth.by is not None, smooth.label))
         self._smooths = {smooth.label: smooth for smooth in ordered}
         bases = parametric.bases | {smooth.basis_name: smooth.basis for smooth in ordered}
-        if (wide := _wide_effect(smooths)) is not None:  # it goes last
-            self._smooths[wide.label] = self._smooths.pop(wide.label)
-            bases[wide.basis_name] = Wide(bases.pop(wide.basis_name))
+        self._wide = {smooth.label: smooth for smooth in _wide_effects(ordered)}
+        for label, smooth in self._wide.items():  # they go last
+            self._smooths[label] = self._smooths.pop(label)
+            del bases[smooth.basis_name]
+            bases[smooth.basis_name] = Wide(smooth.basis)
         check_size(bases)
         self.predictor = Predictor(bases, [], 0)
 
@@ -53,7 +55,7 @@ class ModelBasis:
         return self._design(parametric, penalised, local, aliased, lower_keys)
 
     def _blocks_without_overlap(self, gram: Square) -> tuple[list[AnyBlock], dict[str, tuple[str, ...]]]:
-        """Every block, the local ones last, and by label the variables of each smooth's lower-order terms."""
+        """Every block, in the coefficients' order, and by label the variables of each smooth's lower-order terms."""
         alone = {smooth: smooth.blocks(self.predictor, gram) for smooth in self._smooths.values()}
         blocks, lower_keys = [], {}
         for smooth, own in alone.items():
@@ -61,7 +63,7 @@ class ModelBasis:
                 smooth, alone, self._parametric, self.predictor, gram
             )
             blocks += [without_lower_order(block, lower, self.predictor, gram) for block in own]
-        return sorted(blocks, key=lambda block: isinstance(block, LocalBlock)), lower_keys
+        return sorted(blocks, key=lambda block: (block.label in self._wide, isinstance(block, LocalBlock))), lower_keys
 
     def _repeats_by_accident(self, smooth: Smooth) -> bool:
         """Whether no other term reads an aliased smooth's variables, as the first of `x + s(x)` does on purpose."""
@@ -108,16 +110,10 @@ class ModelBasis:
         )
 
 
-def _wide_effect(smooths: Sequence[Smooth]) -> Smooth | None:
-    """The random effect to eliminate rather than factorise. Local, shaped and users' smoothers need dense matrices."""
-    if any(smooth.local or smooth.plan.kind in (SmoothKind.SHAPED, SmoothKind.LEARNED) for smooth in smooths):
-        return None
-    effects = [
-        smooth
-        for smooth in smooths
-        if smooth.plan.kind == SmoothKind.RANDOM_EFFECT and smooth.level is None and smooth.basis.size >= _WIDE_FROM
-    ]
-    return max(effects, key=lambda smooth: (smooth.basis.size, smooth.label), default=None)
+def _wide_effects(smooths: Sequence[Smooth]) -> list[Smooth]:
+    """The random effects to hold in sparse matrices. The largest comes first, since that one costs least."""
+    effects = [each for each in smooths if each.plan.is_random and each.level is None and each.basis.size >= _WIDE_FROM]
+    return sorted(effects, key=lambda smooth: -smooth.basis.size)
 
 
 def _in_place(blocks: Sequence[AnyBlock], start: int) -> list[AnyBlock]:
@@ -153,4 +149,6 @@ def _term(smooth: Smooth, blocks: Sequence[AnyBlock], aliased: bool, lower_keys:
         is_linear=smooth.plan.kind != SmoothKind.LEARNED,
         is_local=any(isinstance(block, LocalBlock) for block in blocks),
         is_iid=smooth.plan.kind == SmoothKind.RANDOM_EFFECT,
+        groups=smooth.plan.groups,
+        effects=smooth.plan.effects,
     )

@@ -8,8 +8,9 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Basis, Columns
-from gamformula.bases.plain import Wide
+from gamformula.bases.groups import Wide
 from gamformula.linalg.arrow import Arrow, Square
+from gamformula.linalg.tails import scaled, taken
 from gamformula.rows.source import Rows
 
 
@@ -101,26 +102,30 @@ class Predictor:
         return result
 
     def expand_both(self, symmetric: Square) -> Square:
-        """TMT', as far as products with single rows need it."""
+        """TMT'."""
         if not isinstance(symmetric, Arrow):
             return self._expand_dense(symmetric)
         n_head = len(symmetric.head)
-        rest, factors = self._without_wide(n_head), self._wide_factors()
+        rest = self._without_wide(n_head)
         head = rest._expand_dense(symmetric.head)
-        if factors is None:
+        if rest.n_functions == self.n_functions:
             return head
-        side = rest.expand(symmetric.top).T * factors[:, None]
-        tail = symmetric.diagonal()[n_head:] * factors**2
-        return Arrow.symmetric(head, np.ascontiguousarray(side), tail)
+        places, factors = self._wide_part(n_head)
+        levels = slice(None) if len(places) == len(symmetric.side) else places
+        side = np.ascontiguousarray(rest.expand(symmetric.top[:, levels]).T) * factors[:, None]
+        tail = scaled(taken(symmetric.tail, places), factors, factors)
+        left, right = (each[levels] * factors[:, None] for each in (symmetric.left, symmetric.right))
+        return Arrow(head, side.T, side, tail, left, right)
 
     def contract_both(self, gram: Square) -> Square:
-        """T'GT."""
+        """T'GT, where the pieces are on all of the wide effects or on none."""
         if not isinstance(gram, Arrow):
             return self._contract_dense(gram)
-        if self._wide_factors() is None:
+        if not any(isinstance(self.bases[piece.basis], Wide) for piece in self.pieces):
             return self._without_wide(self.n_coefficients)._contract_dense(gram.head)
-        rest = self._without_wide(self.n_coefficients - len(gram.tail))
-        return Arrow.symmetric(rest._contract_dense(gram.head), rest.contract(gram.top).T, gram.tail)
+        rest = self._without_wide(self.n_coefficients - len(gram.side))
+        side = rest.contract(gram.top).T
+        return replace(gram, head=rest._contract_dense(gram.head), top=side.T, side=side)
 
     def _expand_dense(self, symmetric: Array) -> Array:
         return self.expand(self.expand(symmetric).T)
@@ -128,10 +133,15 @@ class Predictor:
     def _contract_dense(self, gram: Array) -> Array:
         return self.contract(self.contract(gram).T)
 
-    def _wide_factors(self) -> Array | None:
-        """The diagonal of the wide effect's own block of T, if any piece is on it."""
-        diagonals = [piece.matrix for piece in self.pieces if isinstance(self.bases[piece.basis], Wide)]
-        return np.sum(diagonals, axis=0) if diagonals else None
+    def _wide_part(self, n_head: int) -> tuple[Array, Array]:
+        """T is diagonal on the wide effects: for each function, its coefficient after the first few, and its factor."""
+        start = sum(basis.size for basis in self.bases.values() if not isinstance(basis, Wide))
+        places, factors = np.zeros(self.n_functions, np.intp), np.zeros(self.n_functions)
+        for piece in self.pieces:
+            if isinstance(self.bases[piece.basis], Wide):
+                places[self.functions(piece)] = np.arange(piece.columns.start, piece.columns.stop) - n_head
+                factors[self.functions(piece)] += piece.matrix
+        return places[start:], factors[start:]
 
     def _without_wide(self, n_coefficients: int) -> Predictor:
         bases = {name: basis for name, basis in self.bases.items() if not isinstance(basis, Wide)}

@@ -20,6 +20,8 @@ def with_smoothing_parameters(blocks: Sequence[PenalisedBlock], select: bool) ->
     result, start = list(blocks), 0
     for positions in groups.values():
         specs = _final_penalties([blocks[position].spec for position in positions], select)
+        if extra := specs[0].n_correlations:  # each has a parameter too, which multiplies no diagonal
+            specs = [replace(spec, penalties=np.pad(spec.penalties, [(0, 0), (0, extra)])) for spec in specs]
         parameters = slice(start, start + specs[0].penalties.shape[1])
         for position, spec in zip(positions, specs, strict=True):
             result[position] = replace(blocks[position], spec=spec, parameters=parameters)

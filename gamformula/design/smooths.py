@@ -12,7 +12,7 @@ from gamformula.data import Kind
 from gamformula.design.blocks import AnyBlock, LocalBlock, PenalisedBlock
 from gamformula.design.predictor import Piece, Predictor
 from gamformula.dialects import Dialect
-from gamformula.formula import SmoothTerm
+from gamformula.formula import RandomTerm, SmoothTerm
 from gamformula.linalg import Square
 from gamformula.notes import Note
 from gamformula.smoothers import Block, Local, Plan, Request, Sample, Smoother
@@ -63,7 +63,7 @@ class Smooth:
         """As they would be if it were the only term. `gram` is B'B for `bases`, whose first function is 1."""
         own = bases.functions(self.piece(np.ones(self.plan.basis.size)))
         means = self._means(own.start - self.row, gram) if self.centred else None
-        own_gram = cast(Array, gram[own, own])  # only a wide random effect's is not dense, and it does not read it
+        own_gram = cast(Array, gram[own, own])  # a wide random effect's is not dense, and it does not read it
         return [self._block(spec, means) for spec in self.plan.blocks(own_gram, means)]
 
     def _means(self, start: int, gram: Square) -> Array:
@@ -174,7 +174,7 @@ def _plan(request: Request, smoother: Smoother) -> Smooth:
     constant = [key for key in keys if key not in sample.levels and sample[key].n_distinct == 1]
     varying = tuple(key for key in keys if key not in constant)
     has_options_by_variable = any(isinstance(value, tuple) for _, value in request.term.options)
-    if request.option("bs") == "re" or not constant:
+    if request.option("bs") == "re" or isinstance(request.term, RandomTerm) or not constant:
         plan = smoother.plan(request)
         if plan.automatic and len(keys) == 1 and (count := sample[keys[0]].n_distinct) < _FEW_VALUES:
             request.notes.append(Note("few_values", term=label, df=count - 1, name=keys[0], count=count))

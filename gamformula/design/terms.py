@@ -27,7 +27,9 @@ class Term:
     lower_keys: tuple[str, ...] = ()  # the variables of the lower-order terms that it leaves out
     is_linear: bool = True  # False for a user's regressor or function
     is_local: bool = False  # its smoothness is the width of a window, not a penalty
-    is_iid: bool = False  # one independent random coefficient per level, rather than a curve
+    is_iid: bool = False  # a random intercept or slopes for each group, rather than a curve
+    groups: tuple[str, ...] = ()  # of a term in lme4's spelling: the factors after the bar
+    effects: tuple[str, ...] = ()  # and the names of what stands before it
     # What the fit adds
     smoothness: str = ""  # as the option that would give it again, such as "sp=0.3" or "bw=2.5", where there is one
     sp: Array = field(default_factory=lambda: np.empty(0))

@@ -2,6 +2,6 @@
 
 from gamformula.formula.parser import parse
 from gamformula.formula.signatures import Option, Signature
-from gamformula.formula.terms import Expression, Formula, ParametricTerm, SmoothTerm
+from gamformula.formula.terms import Expression, Formula, ParametricTerm, RandomTerm, SmoothTerm
 
-__all__ = ["Expression", "Formula", "Option", "ParametricTerm", "Signature", "SmoothTerm", "parse"]
+__all__ = ["Expression", "Formula", "Option", "ParametricTerm", "RandomTerm", "Signature", "SmoothTerm", "parse"]

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from gamformula.formula.crossing import Product, cross, raise_to
 from gamformula.formula.expressions import Resolver
 from gamformula.formula.faults import MAX_TERMS, Fault
+from gamformula.formula.random_terms import read_random
 from gamformula.formula.smooths import read_smooth
 from gamformula.formula.syntax import Argument, Call, Chain, Literal, Name, Prefix, Syntax, show
-from gamformula.formula.terms import Column, Expression, Formula, ParametricTerm, SmoothTerm
+from gamformula.formula.terms import Column, Expression, Formula, ParametricTerm, RandomTerm, SmoothTerm
 
 # A term as first written, under a key that ignores the order of its variables.
 Terms = dict[frozenset[str] | SmoothTerm, Product | SmoothTerm]
@@ -29,7 +30,10 @@ class Expansion:
 
     def formula(self) -> Formula:
         found = self._sum(self.right, outermost=True)
-        smoothed = {each.text for term in found if isinstance(term, SmoothTerm) for each in term.variables}
+        smooths = [term for term in found if isinstance(term, SmoothTerm)]
+        smoothed = {each.text for term in smooths if not isinstance(term, RandomTerm) for each in term.variables}
+        groups = [each for term in smooths if isinstance(term, RandomTerm) for each in term.groups]
+        smoothed |= {column for group in groups for column in group.columns}
         # In y ~ . + s(x), the smooth takes the place of the line that the dot gave x.
         replaced = {(text,) for text in smoothed - self.written}
         terms = tuple(self._finished(term) for term in found.values() if term not in replaced)
@@ -84,6 +88,8 @@ class Expansion:
                 return _keyed(self._crossed(node))
             case Chain(_, ("^",)):
                 return _keyed(self._power(node))
+            case Chain(_, ("|" | "||", *_)) if outermost:
+                return {term: term for term in read_random(node, self.resolver, self._effects)}
             case Name(_, ".", False):
                 return _keyed(self._other_columns(node))
             case Call(_, function) if function in self.resolver.signatures and outermost:
@@ -94,6 +100,9 @@ class Expansion:
             case Name():
                 return _keyed([self._written(node)])
         raise Fault(_not_a_term(node), node.span)
+
+    def _effects(self, left: Syntax) -> Formula:
+        return Expansion(self.resolver, self.response, left).formula()
 
     def _written(self, node: Syntax) -> Product:
         product = self._variable(node)
@@ -179,9 +188,9 @@ def _not_a_term(node: Syntax) -> str:
                 f"Use {function}(x, by=g) for a curve per level or a varying slope, or {function}(x, z) for a surface."
             )
             return f"A smooth cannot be part of an interaction. {advice}"
-        case Chain(_, ("|", *_)):
+        case Chain(_, ("|" | "||", *_)):
             return (
-                'Random effects are written s(g, bs="re"), and random slopes s(x, g, bs="re"). For "or", use I(a | b).'
+                'A random effect cannot be part of an interaction. Write its slope as (x | g). For "or", use I(a | b).'
             )
         case Literal(_, str()):
             return "Text in quotes is not a term. Name a column without quotes, or in backticks."

@@ -97,6 +97,8 @@ class Resolver:
         return Constant(value)
 
     def _operation(self, chain: Chain) -> Operation:
+        if "||" in chain.symbols:
+            raise Fault('For "or", use |. Only a random effect takes ||, as in (x || g).', chain.span)
         if ":" in chain.symbols:
             raise Fault("Here : does not make an interaction. Use interaction(a, b), by= or a * b.", chain.span)
         operands = [self._node(chain.operands[0])]

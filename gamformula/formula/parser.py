@@ -8,6 +8,7 @@ from gamformula.formula.expressions import Resolver
 from gamformula.formula.faults import MAX_LENGTH, Fault
 from gamformula.formula.grammar import read_sides
 from gamformula.formula.signatures import Signature
+from gamformula.formula.syntax import Chain
 from gamformula.formula.terms import Formula
 
 
@@ -31,6 +32,12 @@ def parse(
     resolver = Resolver(signatures, columns, context or {})
     try:
         left, right = read_sides(text)
+        if isinstance(right, Chain) and right.symbols[0] in ("|", "||") and not _is_bracketed(right, text):
+            raise Fault('A random effect needs brackets, as in y ~ x + (1 | g). For "or", use I(a | b).', right.span)
         return Expansion(resolver, None if left is None else resolver.expression(left), right).formula()
     except Fault as fault:
         raise FormulaError(fault.shown_in(text)) from None
+
+
+def _is_bracketed(right: Chain, text: str) -> bool:
+    return text[: right.span[0]].rstrip().endswith("(")

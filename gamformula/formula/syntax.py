@@ -11,7 +11,7 @@ from gamformula.formula.tokens import NAME
 # R's precedence, loosest first.
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 INFIX = {
-    "|": 1,
+    **dict.fromkeys(("|", "||"), 1),
     "&": 2,
     **dict.fromkeys(COMPARISONS, 4),
     **dict.fromkeys("+-", 5),

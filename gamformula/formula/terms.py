@@ -135,6 +135,25 @@ class SmoothTerm:
         return f"SmoothTerm({self.label!r})"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class RandomTerm(SmoothTerm):
+    """Random effects in lme4's spelling. Its `variables` are the slopes', and then the grouping factors."""
+
+    intercept: bool = True
+    slopes: tuple[ParametricTerm, ...] = ()
+    n_groups: int = 1
+
+    @property
+    def groups(self) -> tuple[Expression, ...]:
+        return self.variables[-self.n_groups :]
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.intercept, frozenset(self.slopes), frozenset(self.groups)
+
+    def __repr__(self) -> str:
+        return f"RandomTerm({self.label!r})"
+
+
 @dataclass(frozen=True, repr=False)
 class Formula:
     """A model's response and terms. Iterating goes over the terms.

@@ -15,8 +15,8 @@ _TOKEN = re.compile(
     |(?:(?:splines|stats|base)::)?(?P<name>{NAME})(?!::|[\w.])
     |(?P<quoted>`(?:[^`\\]|\\.)*`)
     |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<refused>(?:{NAME})?::|&&|\|\||//|\|>|%(?!in%|%|/%)(?:[^%\s]*%)?)
-    |(?P<symbol>%in%|%%|%/%|\*\*|[<>=!]=|[-+*/^:~(),=<>!&|\[\]])
+    |(?P<refused>(?:{NAME})?::|&&|//|\|>|%(?!in%|%|/%)(?:[^%\s]*%)?)
+    |(?P<symbol>%in%|\|\||%%|%/%|\*\*|[<>=!]=|[-+*/^:~(),=<>!&|\[\]])
     |(?P<other>.)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -25,7 +25,6 @@ _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", '"': '"', "'": "'", "`": "`"}
 _ADVICE = {
     "$": "Name the column alone, as in x rather than data$x.",
     "&&": "Use &.",
-    "||": 'Use | inside I(), or s(g, bs="re") for a random effect.',
     "//": "Use %/%.",
     "%": "Use %% for a remainder, or backticks around a column name.",
     "{": "Use I(...) for arithmetic.",

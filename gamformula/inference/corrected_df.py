@@ -1,6 +1,5 @@
 """The degrees of freedom in AIC, corrected for the choice of smoothness (Wood, Pya and Safken 2016)."""
 
-from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -8,14 +7,20 @@ import numpy as np
 from scipy import linalg
 
 from gamformula.arrays import Array
-from gamformula.inference.covariance.blocks import dense_part
+from gamformula.inference.covariance.parameters import Sensitivity
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.model import FittedModel
 from gamformula.linalg import Arrow
+from gamformula.linalg.arrow import dense_part, restricted
+from gamformula.linalg.factors import Factor
+from gamformula.linalg.probes import probes
+from gamformula.linalg.sparse import factorise_sparse
+from gamformula.solver.penalty import Penalty
 from gamformula.solver.solution import Solution
 
 _FLAT = 1e-8  # a curvature of the criterion that is rounding error: a smoothing parameter at infinity
 _LEAST_BATCH = 64  # levels, below which the calls cost more than their arithmetic
+_MOST_IN_ORDER = 2000  # coefficients, which take about a second; mgcv itself then takes minutes
 _PRIOR_PRECISION = 0.1  # of a log smoothing parameter, which bounds its variance where the likelihood is flat
 
 
@@ -23,50 +28,81 @@ def model_df(model: FittedModel, covariance: Covariance) -> float:
     """The edf plus what the choice of smoothness adds, which is at most tr(F - FF), as in mgcv."""
     df, solution = model.edf, covariance.solution
     most = covariance.reference_df - solution.edf
-    if solution.sp_hessian is not None and model.scale > 0:
-        df += min(_selection_df(model, solution, solution.sp_hessian), most[: len(solution.penalty)].sum())
+    if covariance.sensitivity is not None:
+        df += min(_selection_df(model, solution, covariance.sensitivity), most[solution.joint].sum())
     for term in model.terms:
         if term.kind == "smooth" and solution.smooths[term.label].has_chosen_width:
             df += np.clip(most[term.coefficients].sum(), 0, 1)  # the width is one more parameter
     return float(df)
 
 
-def _selection_df(model: FittedModel, solution: Solution, hessian: Array) -> float:
+def _selection_df(model: FittedModel, solution: Solution, sensitivity: Sensitivity) -> float:
     """tr((V' + V'') X'WX) / scale, for the two terms that the variance V_r of r = log(sp) adds to the covariance.
 
-    V' = J V_r J' with J = db/dr, and V'' comes from the covariance's own change with r. `hessian` inverts to V_r.
+    V' = J V_r J' with J = db/dr, and V'' comes from the covariance's own change with r.
     """
-    size = len(solution.penalty)
-    gram, inverse = solution.information[:size, :size], solution.operator[:size, :size]
-    jacobian = inverse @ (solution.penalty_derivatives * model.coefficients[:size, None])
-    if solution.curvature is not None:
-        with suppress(np.linalg.LinAlgError):  # if it is not positive definite, keep the search's Hessian
-            hessian, jacobian = solution.curvature.around(solution.penalty, solution.penalty_derivatives)
-    values, vectors = np.linalg.eigh(hessian)
+    values, vectors = np.linalg.eigh(sensitivity.hessian)
     curved = values > _FLAT
-    jacobian = jacobian @ vectors[:, curved]
-    through_coefficients = (np.einsum("ij,ij->j", jacobian, gram @ jacobian) / values[curved]).sum() / model.scale
-    deviations = vectors[: solution.penalty_derivatives.shape[1]] / np.sqrt(np.maximum(values, 0) + _PRIOR_PRECISION)
-    directions = solution.penalty_derivatives @ deviations
-    penalty = solution.penalty
-    change = _from_mgcv(model, solution, len(dense_part(gram)))
-    if not isinstance(gram, Arrow):
-        return float(through_coefficients + _through_covariance(gram, penalty, directions, change))
-    before = takewhile(lambda term: size - 1 not in term.coefficients, model.smooths)
-    n_before = model.to_named.shape[1] + sum(len(term.coefficients) for term in before)
-    return float(through_coefficients + _around_wide_effect(gram, penalty, directions, change, n_before))
+    slopes = sensitivity.slopes @ vectors[:, curved]
+    through_coefficients = (np.vecdot(slopes.T, slopes.T @ solution.information) / values[curved]).sum() / model.scale
+    deviations = vectors / np.sqrt(np.maximum(values, 0) + _PRIOR_PRECISION)
+    return float(through_coefficients + _covariance_term(model, solution, deviations))
 
 
-def _from_mgcv(model: FittedModel, solution: Solution, size: int) -> Array:
-    """Maps mgcv's coefficients, in its order, to ours. The correction's second term depends on them."""
-    change = np.eye(size)
+def _covariance_term(model: FittedModel, solution: Solution, deviations: Array) -> float:
+    """tr(V'' X'WX) / scale. As mgcv defines it, that depends a little on the order of the coefficients.
+
+    Its order is followed, but for terms whose coefficients are not mgcv's: random curves, and those in lme4's spelling.
+    Several wide effects are taken apart too, once they are too large for a dense matrix.
+    """
+    joint, n_dense = solution.joint, len(dense_part(solution.information))
+    apart = np.zeros(len(joint), bool)
+    for term in model.random_effects:
+        apart[term.coefficients] = bool(term.groups) or not term.is_iid
+    wide = [term for term in model.random_effects if term.coefficients[-1] >= n_dense]
+    is_alone = len(wide) == 1 and not apart.any()
+    if not is_alone and np.count_nonzero(~apart) > _MOST_IN_ORDER:
+        apart[n_dense:] = True
+    penalty, ones = solution.penalty.among(joint & ~apart), np.ones(np.count_nonzero(joint & ~apart))
+    derivatives = penalty.derivatives_times(ones)
+    deviations = deviations[: derivatives.shape[1]]
+    ordered = penalty.times(ones), derivatives @ deviations
+    if is_alone:
+        gram = restricted(solution.information, joint)
+        assert isinstance(gram, Arrow)
+        before = takewhile(lambda term: term is not wide[0], model.smooths)
+        n_before = model.to_named.shape[1] + sum(joint[term.coefficients].sum() for term in before)
+        return _around_wide_effect(gram, *ordered, _from_mgcv(model, solution, np.arange(len(gram.head))), n_before)
+    rest = np.flatnonzero(joint & ~apart)
+    gram, others = solution.information[np.ix_(rest, rest)], 0.0
+    if apart.any():
+        own, cross = solution.penalty.among(apart), solution.information[np.ix_(np.flatnonzero(apart), rest)]
+        factor = own.factorise(restricted(solution.information, apart))
+        gram, others = gram - cross.T @ factor.solve(cross), _in_any_order(factor, own, deviations)
+    return _through_covariance(gram, *ordered, _from_mgcv(model, solution, rest)) + others
+
+
+def _in_any_order(factor: Factor, penalty: Penalty, deviations: Array) -> float:
+    """With a symmetric root of R = (G + S)^-1 in place of a triangular one, the sum is tr(dS R dS RGR) / 4."""
+    matrix, derivatives = penalty.matrix, penalty.derivative_matrices
+    left = factorise_sparse(matrix).correlate(probes(matrix.shape[0]))  # so that the error is in each term's own units
+    right = factor.solve(matrix @ left)
+    right -= factor.solve(matrix @ right)
+    active = [j for j, derivative in enumerate(derivatives) if derivative.count_nonzero()]
+    firsts = [factor.solve(derivatives[j] @ left) for j in active]
+    traces = [[np.vdot(first, derivatives[k] @ right) for k in active] for first in firsts]
+    return float(np.vdot(deviations[active] @ deviations[active].T, traces) / 4)
+
+
+def _from_mgcv(model: FittedModel, solution: Solution, kept: Array) -> Array:
+    """Maps mgcv's coefficients, in its order, to those of ours that are `kept`."""
+    change = np.eye(len(kept))
     order = [np.arange(model.to_named.shape[1])]
-    for term in model.terms:
-        if term.kind != "parametric":
-            at = term.coefficients[term.coefficients < size]
-            order.append(at)
-            if (to_mgcv := solution.smooths[term.label].to_mgcv) is not None:
-                change[np.ix_(at, at)] = np.linalg.inv(to_mgcv)
+    for term in model.smooths:
+        at = np.flatnonzero(np.isin(kept, term.coefficients))
+        order.append(at)
+        if (to_mgcv := solution.smooths[term.label].to_mgcv) is not None:
+            change[np.ix_(at, at)] = np.linalg.inv(to_mgcv)
     return change[:, np.concatenate(order)]
 
 
@@ -85,7 +121,8 @@ def _around_wide_effect(gram: Arrow, penalty: Array, directions: Array, change: 
     batch at a time with the earlier ones eliminated, and then the rest.
     """
     size = len(gram.head)
-    pivots = gram.tail + penalty[-1]
+    information = gram.tail.diagonal()
+    pivots = information + penalty[-1]
     before = np.flatnonzero(change[:, :n_before].any(axis=1))
     head = gram.head.copy()
     moments = np.zeros((3, size, size))
@@ -96,7 +133,7 @@ def _around_wide_effect(gram: Arrow, penalty: Array, directions: Array, change: 
         levels = np.arange(start, min(start + step, len(pivots)))
         side = gram.side[levels]
         at = np.append(before, size + levels)
-        reduced = np.block([[head[corner], side[:, before].T], [side[:, before], np.diag(gram.tail[levels])]])
+        reduced = np.block([[head[corner], side[:, before].T], [side[:, before], np.diag(information[levels])]])
         padded = np.pad(moments[:, before][:, :, before], [(0, 0), (0, len(levels)), (0, len(levels))])
         eliminated = _Eliminated(padded, penalty[-1], directions[-1])
         total += _through_covariance(reduced, penalty[at], directions[at], None, n_before, eliminated)

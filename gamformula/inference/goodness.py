@@ -26,14 +26,17 @@ def goodness_of_fit(model: FittedModel, covariance: Covariance) -> Goodness:
         level = best_level(rows, family, solution.shift)
     else:
         level = None  # the best constant is the mean
-    scale = family.loglik_scale(
-        model.deviance, model.nobs, weight, solution.likelihood_scale, solution.mgcv_conventions
-    )
+    errors = solution.errors
+    deviance = model.deviance if errors is None else errors.deviance
+    scale = family.loglik_scale(deviance, model.nobs, weight, solution.likelihood_scale, solution.mgcv_conventions)
+    llf = log_likelihood(rows, family, scale)
+    if errors is not None and scale > 0:  # a working correlation has no likelihood
+        llf += (model.deviance - deviance) / (2 * scale) + errors.log_determinant if family.is_normal else np.nan
     adjustment = (model.nobs - 1) / model.df_resid if model.df_resid > _LEAST_DF and model.is_linear else np.nan
     return Goodness(
         null_deviance=null_deviance(rows, family, mean, level),
-        llf=log_likelihood(rows, family, scale),
-        df_model=model_df(model, covariance) + family.n_extra,
+        llf=llf,
+        df_model=model_df(model, covariance) + family.n_extra + (0 if errors is None else len(errors.scale_slopes)),
         rsquared_adj=1 - unexplained_variance(rows, family, mean) * adjustment,
     )
 

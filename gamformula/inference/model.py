@@ -1,9 +1,9 @@
 """A fitted model: all that is saved, and all that predictions, effects and the summary need."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import permutations
+from itertools import chain, permutations
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,8 @@ from gamformula.data import Kind, Recipe
 from gamformula.design import Piece, Predictor, Term
 from gamformula.errors import GamError, near_miss
 from gamformula.families import Family
+from gamformula.inference.components import COLUMNS, SCALE, correlation_intervals, variance_intervals, variance_labels
+from gamformula.inference.satterthwaite import each_df
 from gamformula.inference.support import Support
 from gamformula.linalg import Square
 from gamformula.notes import Note
@@ -99,6 +101,13 @@ class Statistics(Protocol):
     @property
     def supports(self) -> dict[str, Support]: ...
 
+    @property
+    def components(self) -> pd.DataFrame: ...
+
+    @property
+    def covariance_errors(self) -> Array | None:
+        """Where `has_own_df`: independent errors in the leading coefficients' covariance, of one sd each."""
+
 
 @dataclass(frozen=True, eq=False)
 class StoredStatistics:
@@ -106,6 +115,8 @@ class StoredStatistics:
     smooth_table: pd.DataFrame = field(default_factory=pd.DataFrame)
     parametric_table: pd.DataFrame = field(default_factory=pd.DataFrame)
     supports: dict[str, Support] = field(default_factory=dict)
+    components: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS, dtype=float))
+    covariance_errors: Array | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -130,6 +141,8 @@ class FittedModel:
     # The distribution
     family: Family
     scale: float
+    correlation: str | None = None  # of the errors, in nlme's spelling
+    time_unit: str | None = None  # of its time, where that is dates or durations
     # The linear predictor, which is the sum of the pieces on their bases
     intercept: bool
     bases: dict[str, Basis]
@@ -158,7 +171,7 @@ class FittedModel:
     statistics: Statistics = StoredStatistics()
 
     def without_rows(self) -> FittedModel:
-        stored = StoredStatistics(self.goodness, self.smooth_table, self.parametric_table, self.supports)
+        stored = StoredStatistics(*(getattr(self.statistics, each.name) for each in fields(StoredStatistics)))
         return replace(self, statistics=stored)
 
     @property
@@ -203,13 +216,32 @@ class FittedModel:
     def random_effects(self) -> list[Term]:
         return [term for term in self.terms if term.kind == "random"]
 
+    @property
+    def has_correlations(self) -> bool:
+        return self.correlation is not None or any(len(term.effects) > 1 for term in self.terms)
+
+    @property
+    def has_dependent_rows(self) -> bool:
+        """Whether it has correlated errors or random effects in lme4's spelling. `bs="re"` is tested as in mgcv."""
+        return self.correlation is not None or any(term.groups for term in self.terms)
+
+    @property
+    def has_own_df(self) -> bool:
+        """Whether each test and interval has Satterthwaite's degrees of freedom."""
+        return self.has_dependent_rows and self.use_t and self.cov_type == "nonrobust"
+
     def sp(self) -> pd.Series:
         return _by_label({term.label: term.sp for term in self.smooths})
 
-    def variance_components(self) -> pd.DataFrame:
-        noise = {} if self.family.known_scale else {"scale": np.array([self.scale])}
-        variances = _by_label({term.label: term.variances for term in self.random_effects} | noise)
-        return pd.DataFrame({"variance": variances, "sd": np.sqrt(variances)})
+    def variance_components(self, alpha: float) -> pd.DataFrame:
+        check_alpha(alpha)
+        pairs = (zip(variance_labels(term), term.variances, strict=True) for term in self.random_effects)
+        variances = dict(chain(*pairs)) | ({} if self.family.known_scale else {SCALE: self.scale})
+        return variance_intervals(pd.Series(variances, dtype=float), self.statistics.components, alpha)
+
+    def correlations(self, alpha: float) -> pd.DataFrame:
+        check_alpha(alpha)
+        return correlation_intervals(self.statistics.components, alpha)
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -274,20 +306,33 @@ class FittedModel:
         expanded = predictor.expand_both(self.covariance) if covariance else None
         return Contribution(predictor, predictor.expand(self.coefficients), expanded)
 
-    def critical_value(self, alpha: float) -> float:
+    def df_of(self, jacobian: Array, variances: Array) -> Array | None:
+        """The df of quantities with these variances, and this Jacobian in the leading coefficients, if `has_own_df`."""
+        errors = self.statistics.covariance_errors if self.has_own_df else None
+        return None if errors is None else each_df(jacobian, variances, errors, self.df_resid)
+
+    @property
+    def coefficient_df(self) -> Array | None:
+        size = self.to_named.shape[1]
+        return self.df_of(self.to_named, np.vecdot(self.to_named @ self.covariance[:size, :size], self.to_named))
+
+    def critical_value(self, alpha: float, own_df: Array | None = None) -> Array:
         """The multiple of a standard error that gives a two-sided interval of level 1 - alpha."""
         check_alpha(alpha)
-        df = self.denominator_df
-        return -float(special.ndtri(alpha / 2) if df is None else special.stdtrit(df, alpha / 2))
+        df = self.denominator_df if own_df is None else own_df
+        return -(special.ndtri(alpha / 2) if df is None else special.stdtrit(df, alpha / 2))
 
-    def pvalues(self, ratios: Array) -> Array:
+    def pvalues(self, ratios: Array, own_df: Array | None = None) -> Array:
         """Two-sided, for estimates divided by their standard errors."""
-        df = self.denominator_df
+        df = self.denominator_df if own_df is None else own_df
         lower = -np.abs(ratios)
         return 2 * (special.ndtr(lower) if df is None else special.stdtr(df, lower))
 
     def find(self, label: str) -> list[Term]:
-        """The terms that a label names: as the tables give it, as mgcv prints it, or by its variable alone."""
+        """The terms that a label names: as the tables give it, as mgcv prints it, or by its variable alone.
+
+        Unless a term has that name, "random" stands for all the random effects.
+        """
         if not isinstance(label, str):
             raise GamError(f"A term is named by its label, such as {self.terms[0].label!r}, not by {label!r}.")
         wanted = _squeezed(label)
@@ -297,11 +342,13 @@ class FittedModel:
                 raise GamError(f"{label!r} could mean {' or '.join(sources)}. Give the full label.")
             if found:
                 return found
+        if wanted == "random" and self.random_effects:
+            return self.random_effects
         labels = list(dict.fromkeys(term.source for term in self.terms))
         raise GamError(f"The model has no term {label!r}.{near_miss(label, labels)} It has: {', '.join(labels)}.")
 
     def _variable_labels(self, term: Term) -> tuple[str, ...]:
-        columns = self.columns_of(term.keys)
+        columns = self.columns_of(term.groups or term.keys)
         return *(":".join(keys) for keys in permutations(term.keys[:4])), *(columns if len(columns) == 1 else ())
 
 
@@ -320,6 +367,9 @@ def moves_along(jacobian: Array, directions: Array | None) -> Array:
 
 
 def _short_labels(term: Term) -> tuple[str, ...]:
+    if term.groups:  # (x | g) is (1 + x | g), and the brackets may go
+        short = term.label.replace("(1 + ", "(", 1)
+        return short, short[1:-1], term.label[1:-1]
     short = f"{term.source.partition('(')[0]}({','.join(term.keys)})"
     if term.by is None:
         return (short,)

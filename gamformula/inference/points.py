@@ -88,7 +88,7 @@ def points_for(model: FittedModel, data: Any, terms: Sequence[Term], offset: Any
 def weights_for(model: FittedModel, data: Any, points: Points, weights: Any) -> Array:
     """The weights of new observations at `points`."""
     if weights is None:
-        return np.ones(points.n_rows) if data is not None else training_of(model, "Prediction").weights
+        return np.ones(points.n_rows) if data is not None else training_of(model, "Prediction").precisions
     table = read_table(pd.DataFrame(index=points.index) if data is None else data, columns_of([], weights))
     ((_, vector),) = read_numbers(weights, "weights", table)
     values = vector.take(points.used).values

@@ -92,7 +92,7 @@ class Prediction:
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
         """Intervals as (rows, 2): for the mean or, with `obs`, for a new observation."""
-        critical = self._model.critical_value(alpha)
+        critical = float(self._model.critical_value(alpha))
         if obs:
             return self._points.filled(self._observation_interval(critical))
         ends = (self._eta + side * critical * self._se for side in (-1, 1))

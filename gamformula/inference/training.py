@@ -13,14 +13,15 @@ from gamformula.inference.checks.cautions import cautions
 from gamformula.inference.checks.separation import find_separation
 from gamformula.inference.checks.twins import find_twins
 from gamformula.inference.checks.unbounded import confined
-from gamformula.inference.covariance.blocks import dense_part
 from gamformula.inference.covariance.choice import design_notes, lag_window, sandwich_for, survey_design
 from gamformula.inference.covariance.design_smoothness import solve_under_design
+from gamformula.inference.covariance.parameters import component_table, covariance_errors
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.goodness import goodness_of_fit
 from gamformula.inference.model import Extent, FittedModel, Goodness
 from gamformula.inference.significance.tables import TermTests
 from gamformula.inference.support import Support
+from gamformula.linalg.arrow import dense_part
 from gamformula.linalg.threads import one_blas_thread
 from gamformula.notes import Note
 from gamformula.progress import showing_progress
@@ -31,8 +32,6 @@ from gamformula.spec import ModelSpec
 
 
 def fit_model(spec: ModelSpec, data: ModelData) -> FittedModel:
-    if spec.correlation is not None:
-        raise GamError("Correlated errors cannot be fitted yet. Leave out correlation=.")
     with one_blas_thread(), showing_progress("Fitting"):
         solution = solve(spec, data) if spec.survey is None else solve_under_design(spec, data)[1]
         training = TrainingFit(spec, data, solution)
@@ -136,6 +135,19 @@ class TrainingFit:
             for label, smooth in self.solution.smooths.items()
         }
 
+    @cached_property
+    @one_blas_thread()
+    def components(self) -> pd.DataFrame:
+        table = component_table(self.solution, self.covariance.sensitivity)
+        return table if self.spec.survey is None else table.assign(estimate=np.nan, se=np.nan)
+
+    @cached_property
+    def covariance_errors(self) -> Array | None:
+        if not self.model.has_own_df:
+            return None
+        parametric = np.arange(self.solution.to_named.shape[1])
+        return covariance_errors(self.solution, self.covariance.sensitivity, parametric)
+
     def _convergence_notes(self) -> list[Note]:
         if self.solution.converged:
             return []
@@ -146,7 +158,7 @@ class TrainingFit:
 
     def _tests(self, model: FittedModel) -> TermTests:
         untestable = self.separation.terms | self.twins.keys()
-        return TermTests(model, self.covariance, untestable, self.spec.dialect.nominal_df)
+        return TermTests(replace(model, statistics=self), self.covariance, untestable, self.spec.dialect.nominal_df)
 
     def _model(self) -> FittedModel:
         spec, data, solution = self.spec, self.data, self.solution
@@ -183,6 +195,8 @@ class TrainingFit:
             extents=Extent.all_of(solution.rows, data.recipe.kinds),
             family=solution.family,
             scale=solution.scale,
+            correlation=None if spec.correlation is None else str(spec.correlation),
+            time_unit=data.time_unit,
             intercept=spec.formula.intercept,
             bases={**solution.predictor.bases, **solution.learned},
             pieces=solution.predictor.pieces,

@@ -36,6 +36,10 @@ class Band(NamedTuple):
         functions = self.starts[:, None, :] + np.arange(width, dtype=np.int32)[:, None]
         return functions.reshape(runs * width, rows), self.values.reshape(runs * width, rows)
 
+    def rolled(self, shift: int) -> Band:
+        """With each row this many places later."""
+        return Band(np.roll(self.starts, shift, axis=-1), np.roll(self.values, shift, axis=-1))
+
     def dense(self, size: int) -> Array:
         """The matrix of (rows, functions), for the few rows of a grid."""
         matrix = np.zeros((size, self.values.shape[2]))

@@ -28,6 +28,9 @@ class _Block(NamedTuple):
     def of(cls, band: Band, size: int, offset: int = 0) -> _Block:
         return cls(slice(offset, offset + size), size, *band.by_rows())
 
+    def rows(self, at: slice) -> _Block:
+        return self._replace(starts=plain(self.starts[:, at], np.int32), values=plain(self.values[:, at]))
+
     def run(self, index: int) -> _Run:
         return self.starts[index], self.values[index]
 
@@ -74,6 +77,20 @@ class CompiledMatrix:
                 gram[b.at, a.at] = block.T
         gram[np.ix_(self._full_at, self._full_at)] = np.dot(self._full * weights, self._full.T)
         return gram
+
+    def lagged(self, weights: Array, lag: int) -> Array:
+        weights = plain(weights)
+        half = np.empty((self._size, self._size))
+        later, earlier = (
+            {block.at: block.rows(rows) for block in self._blocks + self._columns}
+            for rows in (slice(lag, None), slice(-lag))
+        )
+        for a, b in self._pairs():
+            half[a.at, b.at] = self._cross(weights, later[a.at], earlier[b.at])
+            if a.at != b.at:
+                half[b.at, a.at] = self._cross(weights, earlier[a.at], later[b.at]).T
+        half[np.ix_(self._full_at, self._full_at)] = np.dot(self._full[:, lag:] * weights, self._full[:, :-lag].T)
+        return half + half.T
 
     def cross(self, weights: Array, band: Band, size: int) -> Array:
         """Z'WB for another basis Z."""

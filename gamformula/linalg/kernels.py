@@ -2,7 +2,7 @@
 
 A run of a band comes as its starts and its (rows, width) values, so that a row's values load at once.
 Indices are made unsigned because Numba otherwise tests each one for being negative.
-All compiled code is in this one file, because Numba renews a cached kernel only when the kernel's own file changes.
+All of them are in this one file, because Numba renews a cached kernel only when the kernel's own file changes.
 """
 
 from collections.abc import Callable

@@ -12,13 +12,14 @@ from gamformula.arrays import Array
 from gamformula.linalg.arrow import Arrow, Square
 from gamformula.linalg.band import Band
 from gamformula.linalg.compiled import CompiledMatrix
+from gamformula.linalg.tails import diagonal_matrix, tail_forms
 
 _DENSE_UP_TO = 30  # columns per non-zero; beyond it SciPy's sparse product beats BLAS
 _FEW_ROWS = 32  # below this, multiplying by all of M costs less than copying one triangle of it
 
 
 class Matrix(Protocol):
-    """The bases B, evaluated on one chunk of rows. Its square matrices are Arrows if B ends in a wide random effect."""
+    """The bases B, evaluated on one chunk of rows. Its square matrices are Arrows if B ends in wide random effects."""
 
     @property
     def footprint(self) -> int:
@@ -26,6 +27,9 @@ class Matrix(Protocol):
 
     def gram(self, weights: Array) -> Square:
         """B'WB, with W = diag(weights)."""
+
+    def lagged(self, weights: Array, lag: int) -> Square:
+        """B'WB, for the symmetric W that has these weights `lag` places either side of its diagonal."""
 
     def sums(self, vector: Array) -> Array:
         """B'v."""
@@ -74,9 +78,14 @@ class LibraryMatrix:
         root = self._matrix if least == 1 == weights.max() else self._matrix * np.sqrt(weights)[:, None]
         return root.T @ root  # which BLAS knows to be symmetric
 
+    def lagged(self, weights: Array, lag: int) -> Array:
+        half = self._matrix[lag:].T @ (self._matrix[:-lag] * weights[:, None])
+        return (half + half.T).toarray() if self._sparse else half + half.T
+
     def cross(self, weights: Array, band: Band, size: int) -> Array:
-        """Z'WB for another basis Z with one non-zero per row."""
-        product = sparse_matrix(band.starts, band.values[0] * weights, size).T @ self._matrix
+        """Z'WB for another basis Z."""
+        functions, values = band.flat()
+        product = sparse_matrix(functions, values * weights, size).T @ self._matrix
         return product.toarray() if self._sparse else product
 
     def sums(self, vector: Array) -> Array:
@@ -95,36 +104,56 @@ class LibraryMatrix:
         return 2 * self._along_rows(blas.dtrmm(1.0, halved, self._matrix, side=1))
 
     def bilinear(self, band: Band, matrix: Array) -> Array:
-        """The diagonal of ZMB' for another basis Z with one non-zero per row."""
-        return band.values[0, 0] * self._along_rows(matrix[band.starts[0]])
+        """The diagonal of ZMB' for another basis Z."""
+        return self._along_rows(sparse_matrix(*band.flat(), len(matrix)) @ matrix)
 
     def _along_rows(self, other: Array) -> Array:
         return (self._matrix * other).sum(axis=1) if self._sparse else np.einsum("ij,ij->i", self._matrix, other)
 
 
 class WideMatrix:
-    """Another matrix followed by a wide random effect, whose own block of any Gram matrix is diagonal."""
+    """Another matrix followed by wide random effects Z, whose own block of any Gram matrix is sparse."""
 
-    def __init__(self, rest: LibraryMatrix | CompiledMatrix, band: Band, size: int) -> None:
+    def __init__(self, rest: LibraryMatrix | CompiledMatrix, bands: Sequence[Band], sizes: Sequence[int]) -> None:
         self._rest = rest
-        self._band = band
-        self._size = size
-        self._levels = band.starts[0]
-        self._values = band.values[0, 0]
-        self.footprint = rest.footprint
+        self._effects = list(zip(bands, sizes, strict=True))
+        self._size = sum(sizes)
+        self._functions, self._values = side_by_side(bands, sizes)
+        self._matrix = sparse_matrix(self._functions, self._values, self._size)
+        self.footprint = rest.footprint + 3 * self._values.size
 
     def gram(self, weights: Array) -> Arrow:
-        tail = np.bincount(self._levels, weights * self._values**2, self._size)
-        return Arrow.symmetric(self._rest.gram(weights), self._rest.cross(weights, self._band, self._size), tail)
+        if len(self._values) == 1:
+            tail = diagonal_matrix(np.bincount(self._functions[0], weights * self._values[0] ** 2, self._size))
+        else:
+            tail = self._matrix.T.tocsr() @ sparse_matrix(self._functions, self._values * weights, self._size)
+        side = np.concatenate([self._rest.cross(weights, band, size) for band, size in self._effects])
+        return Arrow.symmetric(self._rest.gram(weights), side, tail)
+
+    def lagged(self, weights: Array, lag: int) -> Arrow:
+        half = self._matrix[lag:].T.tocsr() @ (self._matrix[:-lag] * weights[:, None]).tocsr()
+        # Rolled rows that wrap round get no weight.
+        shifts = {lag: np.pad(weights, (lag, 0)), -lag: np.pad(weights, (0, lag))}
+        sides = [
+            sum(self._rest.cross(own, band.rolled(shift), size) for shift, own in shifts.items())
+            for band, size in self._effects
+        ]
+        return Arrow.symmetric(self._rest.lagged(weights, lag), np.concatenate(sides), half + half.T)
 
     def sums(self, vector: Array) -> Array:
-        return np.append(self._rest.sums(vector), np.bincount(self._levels, vector * self._values, self._size))
+        return np.append(self._rest.sums(vector), self._matrix.T @ vector)
 
     def times(self, coefficients: Array) -> Array:
-        return self._rest.times(coefficients[: -self._size]) + coefficients[-self._size :][self._levels] * self._values
+        return self._rest.times(coefficients[: -self._size]) + self._matrix @ coefficients[-self._size :]
 
     def quadratic(self, symmetric: Square) -> Array:
-        """`symmetric` must have no low-rank part; `Predictor.expand_both` folds that into the tail."""
         assert isinstance(symmetric, Arrow)
-        across = 2 * self._rest.bilinear(self._band, symmetric.side)
-        return self._rest.quadratic(symmetric.head) + across + symmetric.tail[self._levels] * self._values**2
+        sides = np.split(symmetric.side, np.cumsum([size for _, size in self._effects[:-1]], dtype=int))
+        across = sum(self._rest.bilinear(band, side) for (band, _), side in zip(self._effects, sides, strict=True))
+        return self._rest.quadratic(symmetric.head) + 2 * across + self._within_tail(symmetric)
+
+    def _within_tail(self, symmetric: Arrow) -> Array:
+        if len(self._values) == 1:
+            return symmetric.tail_diagonal[self._functions[0]] * self._values[0] ** 2
+        low_rank = np.vecdot(self._matrix @ symmetric.left, self._matrix @ symmetric.right)
+        return low_rank + tail_forms(symmetric.tail, self._matrix)

@@ -15,7 +15,7 @@ from gamformula.report.numbers import count, fixed, pvalue, quantity
 from gamformula.report.table import Row, Table
 lazy from gamformula.report.plots import plot_checks
 
-_LISTED = 5  # influential rows
+_LISTED = 5  # influential rows, and lags
 _NOTABLE_DISPERSION = 1.1  # below it standard errors are off by under 5%, however significant the test
 
 
@@ -43,6 +43,11 @@ class Check:
         return self._diagnostics.dispersion()
 
     @cached_property
+    def autocorrelation(self) -> pd.DataFrame:
+        """With `correlation=`, by lag: `pairs` of rows, the value `before` and `after` whitening, and its `limit`."""
+        return self._diagnostics.autocorrelation.copy()
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """Per row: `response`, `fitted`, `linear_predictor`, `residual`, `leverage` and `cooks_distance`."""
         return self._diagnostics.rows.copy()
@@ -60,7 +65,7 @@ class Check:
     @cached_property
     def document(self) -> Document:
         """The tables, to export."""
-        tables = [self._basis_table(), self._dispersion_table(), self._influence_table()]
+        tables = [self._basis_table(), self._dispersion_table(), self._autocorrelation_table(), self._influence_table()]
         notes = [*self._findings(), *self._explanations()]
         return Document("Model Checks", [table for table in tables if table.rows], notes)
 
@@ -70,7 +75,7 @@ class Check:
         return self.plot(pyplot=False)
 
     def plot(self, *, ax: Any = None, pyplot: bool = True) -> Figure:
-        """Draw the residual plots on four Axes, or on a new figure that `plt.show()` will show."""
+        """Draw the residual plots on four Axes (six with `correlation=`), or on a new figure for `plt.show()`."""
         return plot_checks(self._diagnostics, self._model.response, self._residual_name, ax, pyplot)
 
     def __repr__(self) -> str:
@@ -84,7 +89,7 @@ class Check:
     @property
     def _residual_name(self) -> str:
         if self._family.is_normal:
-            return "Standardised residual"
+            return "Whitened residual" if len(self.autocorrelation) else "Standardised residual"
         return "Quantile residual" if self._family.has_likelihood else "Scaled deviance residual"
 
     def _basis_table(self) -> Table:
@@ -101,6 +106,13 @@ class Check:
         ]
         return Table("Overdispersion", ["", "Pearson chi2", "df", "ratio", "p"], rows)
 
+    def _autocorrelation_table(self) -> Table:
+        rows: list[Row] = [
+            [str(lag), count(pairs), *(fixed(value, 3) for value in values)]
+            for lag, pairs, *values in self.autocorrelation.head(_LISTED).itertuples()
+        ]
+        return Table("Autocorrelation of the residuals", ["lag", "pairs", "before", "after", "95% limit"], rows)
+
     def _influence_table(self) -> Table:
         rows: list[Row] = [
             [str(name), quantity(response), quantity(fitted), fixed(residual), quantity(leverage), quantity(distance)]
@@ -111,6 +123,11 @@ class Check:
     def _findings(self) -> list[str]:
         notes = [] if self._model.converged else ["The fit did not converge, so no check is final."]
         notes += [f"{label}: {advice}" for label, advice in self.basis["advice"].items() if advice]
+        if len(lags := self._diagnostics.correlated_lags()):
+            notes.append(
+                f"The whitened residuals are still correlated at lag {', '.join(map(str, lags))}. Look for a missing "
+                "trend or season, or raise the order with corARMA(p=)."
+            )
         remedy = self._family.overdispersed
         notes += [
             f"{name} varies {ratio:.2f} times as much as the family allows, so standard errors and p-values are too "

@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 
 from gamformula.inference.model import FittedModel
-from gamformula.report.summary import dependence_notes, response_label, row_notes
+from gamformula.report.summary import correlation_notes, dependence_notes, response_label, row_notes
 from gamformula.report.terms import interaction_notes
 
 _PACKAGES = ("gamformula", "numpy", "scipy", "pandas", "formulaic", "statsmodels", "matplotlib")
@@ -25,6 +25,7 @@ def methods_paragraph(model: FittedModel, alpha: float) -> str:
         f"{family.link.name} link.",
         *row_notes(model),
         *_smoothing(model),
+        *_dependence(model),
         f"The fit {'converged' if model.converged else 'did not converge'} by cycle {len(model.history)}.",
         *_tests(model),
         *_covariance(model),
@@ -32,6 +33,15 @@ def methods_paragraph(model: FittedModel, alpha: float) -> str:
         f"This report was written with {', '.join(_versions())} and Python {platform.python_version()}.",
     ]
     return " ".join(sentences)
+
+
+def _dependence(model: FittedModel) -> list[str]:
+    sentences = []
+    if model.random_effects and model.method in ("REML", "ML") and not model.family.is_least_squares:
+        sentences.append("The random effects were integrated out by Laplace's approximation.")
+    if model.correlation is not None:
+        sentences.append(f"The errors were taken to be autoregressive, as {model.correlation}.")
+    return sentences + correlation_notes(model)
 
 
 def _covariance(model: FittedModel) -> list[str]:

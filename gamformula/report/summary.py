@@ -15,12 +15,14 @@ def summarise(model: FittedModel, alpha: float = 0.05) -> Document:
         terms.coefficient_table(model, alpha),
         terms.joint_table(model, model.parametric_table.loc[joint]),
         terms.smooth_table(model),
-        terms.variance_table(model),
+        terms.variance_table(model, alpha),
+        terms.correlation_table(model, alpha),
     ]
     notes = [
         *model.notes,
         *row_notes(model),
         *_design_notes(model),
+        *correlation_notes(model),
         *terms.joint_notes(model),
         *terms.smooth_notes(model),
     ]
@@ -41,6 +43,8 @@ def _header(model: FittedModel) -> Table:
         ["No. Cycles:", count(len(model.history)), "AIC:", criterion(model.aic)],
         ["Converged:", _yes_or_no(model.converged), "BIC:", criterion(model.bic)],
     ]
+    if model.correlation is not None:
+        rows.insert(2, ["Correlation:", model.correlation])
     if model.n_clusters is not None:
         rows.insert(-2, ["No. Clusters:", count(model.n_clusters), "Df for Tests:", count(model.n_clusters - 1)])
     if (survey := model.survey) is not None:
@@ -81,6 +85,20 @@ def row_notes(model: FittedModel) -> list[str]:
         notes.append(f"{_rows_were(model.n_missing)} dropped for missing values ({columns}).")
     if model.n_zero_weight:
         notes.append(f"{_rows_were(model.n_zero_weight)} dropped for having zero weight.")
+    return notes
+
+
+def correlation_notes(model: FittedModel) -> list[str]:
+    notes = []
+    if model.correlation is not None and not model.family.is_normal:
+        notes.append(
+            f"The correlation is a working one, between Pearson residuals: the {model.family.name} family has no "
+            "correlated form, and so the fit has no likelihood or AIC."
+        )
+    if model.correlation is not None and model.time_unit is not None:
+        notes.append(f"The unit of time in the correlation is {model.time_unit}.")
+    if model.has_own_df:
+        notes.append("Tests of fixed terms have Satterthwaite's degrees of freedom.")
     return notes
 
 

@@ -1,5 +1,6 @@
 """The tables of a fit's coefficients and terms."""
 
+import numpy as np
 import pandas as pd
 
 from gamformula.design import Term
@@ -13,18 +14,28 @@ def coefficient_table(model: FittedModel, alpha: float) -> Table:
     coefficients = Coefficients(model)
     params, errors = coefficients.params(), coefficients.errors()
     ratios = params / errors.where(errors > 0)
-    half = model.critical_value(alpha) * errors
+    own_df = model.coefficient_df
+    half = model.critical_value(alpha, own_df) * errors
     columns = (
         params.index,
         map(quantity, params, 2 * half, strict=True),
         map(quantity, errors),
+        *([] if own_df is None else [[fixed(df, 1) for df in np.where(ratios.isna(), np.nan, own_df)]]),
         (fixed(ratio, 3) for ratio in ratios),
-        map(pvalue, model.pvalues(ratios.to_numpy())),
+        map(pvalue, model.pvalues(ratios.to_numpy(), own_df)),
         map(quantity, params - half, 2 * half, strict=True),
         map(quantity, params + half, 2 * half, strict=True),
     )
     letter = "t" if model.use_t else "z"
-    headings = ["", "coef", "std err", letter, f"P>|{letter}|", f"[{alpha / 2:.6g}", f"{1 - alpha / 2:.10g}]"]
+    headings = [
+        "",
+        "coef",
+        "std err",
+        *([] if own_df is None else ["df"]),
+        letter,
+        f"P>|{letter}|",
+        *_interval_headings(alpha),
+    ]
     return Table("Parametric coefficients", headings, list(zip(*columns, strict=True)))
 
 
@@ -96,7 +107,20 @@ def _kept_main_effects(model: FittedModel, surface: Term) -> list[str]:
     return [key for key in surface.keys if key not in covered]
 
 
-def variance_table(model: FittedModel) -> Table:
-    components = model.variance_components().itertuples() if model.random_effects else ()
-    rows: list[Row] = [[label, quantity(variance), quantity(sd)] for label, variance, sd in components]
-    return Table("Variance components", ["", "variance", "std dev"], rows)
+def variance_table(model: FittedModel, alpha: float) -> Table:
+    components = model.variance_components(alpha).itertuples() if model.random_effects else ()
+    rows: list[Row] = [
+        [label, quantity(variance), quantity(sd), quantity(lower, sd), quantity(upper, sd)]
+        for label, variance, sd, lower, upper in components
+    ]
+    return Table("Variance components", ["", "variance", "std dev", *_interval_headings(alpha)], rows)
+
+
+def correlation_table(model: FittedModel, alpha: float) -> Table:
+    correlations = model.correlations(alpha).itertuples() if model.has_correlations else ()
+    rows: list[Row] = [[label, *(fixed(value, 3) for value in values)] for label, *values in correlations]
+    return Table("Correlations", ["", "estimate", "std err", *_interval_headings(alpha)], rows)
+
+
+def _interval_headings(alpha: float) -> tuple[str, str]:
+    return f"[{alpha / 2:.6g}", f"{1 - alpha / 2:.10g}]"

@@ -12,7 +12,7 @@ lazy from scipy.sparse import csr_array
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Basis, Columns, locate
-from gamformula.bases.plain import Wide
+from gamformula.bases.groups import Wide
 from gamformula.linalg.band import Band
 from gamformula.linalg.compiled import CompiledMatrix
 from gamformula.linalg.matrix import LibraryMatrix, Matrix, WideMatrix, side_by_side, sparse_matrix
@@ -63,14 +63,16 @@ class Chunk:
         bands = self._bands()
         sizes = self._sizes
         kind = CompiledMatrix if self._compiled else LibraryMatrix
-        matrix: Matrix = (
-            WideMatrix(kind(bands[:-1], sizes[:-1]), bands[-1], sizes[-1])
-            if isinstance(self._bases[-1], Wide)
-            else kind(bands, sizes)
-        )
+        count = sum(not isinstance(basis, Wide) for basis in self._bases)
+        dense = kind(bands[:count], sizes[:count])
+        matrix: Matrix = dense if count == len(bands) else WideMatrix(dense, bands[count:], sizes[count:])
         if matrix.footprint <= self.keep_up_to:
             self._kept = matrix
         return matrix
+
+    def preceded_by(self, earlier: Columns) -> Chunk:
+        columns = {key: np.concatenate([column, self.columns[key]]) for key, column in earlier.items()}
+        return Chunk(self._bases, columns, len(next(iter(columns.values()))), self._compiled)
 
     def dense(self) -> Array:
         """The matrix itself, for what no product gives."""

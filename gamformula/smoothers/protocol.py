@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import compress
+from math import comb
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,7 +28,8 @@ from gamformula.smoothers.sample import Sample
 class Penalised:
     """Coefficients that a quadratic penalty shrinks, ordered from the smoothest function to the roughest.
 
-    Every penalty is diagonal, which keeps log|S| and its derivatives exact however unequal the parameters get.
+    Every penalty is diagonal, but for correlations within a group. That keeps log|S| and its derivatives exact
+    however unequal the parameters get.
     """
 
     transform: Array  # (functions, coefficients); a vector stands for a diagonal matrix
@@ -38,6 +40,7 @@ class Penalised:
     tapered: bool = False  # let that scan also taper or drop the roughest coefficients
     conditions: Array | None = None  # a matrix A, for which A @ coefficients must not be negative
     to_mgcv: Array | None = None  # maps to mgcv's coefficients, on which its corrected AIC depends
+    to_effects: Array | None = None  # maps each group's coefficients, which are correlated, to the effects as written
 
     @classmethod
     def free(cls, transform: Array) -> Penalised:
@@ -61,6 +64,10 @@ class Penalised:
     @property
     def chooses_smoothness(self) -> bool:
         return self.df is None and None in self.given
+
+    @property
+    def n_correlations(self) -> int:
+        return 0 if self.to_effects is None else comb(len(self.to_effects), 2)
 
     @property
     def unpenalised(self) -> Array:
@@ -115,7 +122,7 @@ class SmoothKind(Enum):
     SMOOTH = auto()  # a curve, or a surface that leaves to lower-order terms what they can express
     INTERACTION = auto()  # a surface that its own margins keep apart from those terms
     SHAPED = auto()  # a curve whose block has `conditions`
-    RANDOM_EFFECT = auto()  # one non-zero per row, and the identity for its block's transform
+    RANDOM_EFFECT = auto()  # an intercept or slopes for each group. Like the next, its transform is the identity
     RANDOM_CURVES = auto()  # a curve for each level, shrunk towards zero rather than towards a line
     LEARNED = auto()  # a user's regressor or function, which need not be linear, and has no edf or covariance
 
@@ -153,6 +160,8 @@ class Plan:
     cyclic: tuple[str, ...] = ()  # the variables that wrap around
     kind: SmoothKind = SmoothKind.SMOOTH
     room: Room = Room.FIXED
+    groups: tuple[str, ...] = ()  # the factors after a bar
+    effects: tuple[str, ...] = ()  # and the names of what stands before it
 
     @property
     def is_random(self) -> bool:

@@ -9,6 +9,8 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.design import Design, LocalBlock
 from gamformula.linalg import Square
+from gamformula.linalg.arrow import dense_part
+from gamformula.linalg.factors import ArrowFactor, EliminatedTail
 from gamformula.solver.constraints import Constraints
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import WorkingModel
@@ -25,7 +27,7 @@ class Backfitter:
         self._joint = design.joint
         self.smoothness = smoothness
         self.windows = [Window(block, position, anchor) for position, block in enumerate(design.local)]
-        self._constraints = Constraints(design.penalised, design.joint.stop)
+        self._constraints = Constraints(design.penalised)
         self._n_choices = 0
 
     @property
@@ -45,12 +47,12 @@ class Backfitter:
         if criterion and smoothness.chosen.any() and not is_frozen:
             smoothness.choose(partial, criterion.after(self._local_df()))
             self._n_choices += 1
-        penalty = smoothness.penalty()
+        penalty = smoothness.penalty().among(self._joint)
         factor = smoothness.factor(partial, penalty)
         coefficients[self._joint] = self._constraints.solve(factor, partial.sums)
         if not self.windows:
             return self._constraints.exactly(coefficients)
-        joint_df = self._joint.stop - penalty.diagonal @ factor.inverse.diagonal()
+        joint_df = len(partial.sums) - penalty.trace_with(factor.inverse)
         for window in self.windows:
             at = window.block.coefficients
             partial = working.partial(at, coefficients)
@@ -59,18 +61,26 @@ class Backfitter:
                 window.choose(partial, criterion.after(joint_df + self._local_df() - window.trace))
             coefficients[at] = window.rule(partial) @ partial.sums
         # Further cycles at this smoothness would only creep towards a point that one solve gives.
-        joint_rule = self._constraints.holding(factor.inverse)
-        return self._constraints.exactly(self._fixed_point(working, joint_rule, working.sums))
+        joint_rule = self._constraints.holding(dense_part(factor.inverse))
+        if not isinstance(factor, ArrowFactor):
+            return self._constraints.exactly(self._fixed_point(working, joint_rule, working.sums))
+        tail = factor.tail.beside(working.hessian)
+        head = self._fixed_point(working, joint_rule, tail.reduced_sums(working.sums), tail)
+        return self._constraints.exactly(tail.completed(head, working.sums))
 
     def operators(self, working: WorkingModel) -> tuple[Square, Square]:
         """The matrix R for which the fixed point is R X'Wz, under Fisher's weights: without shapes, and with them."""
         working = working.towards_fisher()
-        inverse = self.smoothness.factor(working.partial(self._joint, working.at), self.smoothness.penalty()).inverse
+        penalty = self.smoothness.penalty().among(self._joint)
+        factor = self.smoothness.factor(working.partial(self._joint, working.at), penalty)
+        tail = factor.tail.beside(working.hessian) if isinstance(factor, ArrowFactor) else None
 
-        def operator(joint_rule: Square) -> Square:
-            return self._fixed_point(working, joint_rule) if self.windows else joint_rule
+        def operator(joint_rule: Array) -> Square:
+            head = self._fixed_point(working, joint_rule, None, tail) if self.windows else joint_rule
+            return head if tail is None else tail.operator(head)
 
-        free = operator(inverse)
+        inverse = dense_part(factor.inverse)
+        free = operator(inverse) if self.windows else factor.inverse
         return free, operator(self._constraints.holding(inverse)) if self._constraints.any_binds else free
 
     def smoothness_covariance(
@@ -87,17 +97,23 @@ class Backfitter:
                 )
         return additions
 
-    def _fixed_point(self, working: WorkingModel, joint_rule: Square, sums: Array | None = None) -> Array:
+    def _fixed_point(
+        self, working: WorkingModel, joint_rule: Array, sums: Array | None, tail: EliminatedTail | None = None
+    ) -> Array:
         """Solve b_j = R_j (sums_j - sum over k != j of G_jk b_k) for all blocks j, whose rules are R_j.
 
         Without `sums`, the result is the matrix that gives b from any. The largest block is eliminated first, so that
-        the cost grows only with the square of its size.
+        the cost grows only with the square of its size. Any wide random effects are already eliminated, as `tail`.
         """
-        gram = np.asarray(working.hessian)
-        rules = [(self._joint, np.asarray(joint_rule))]
+        own_gram = dense_part(working.hessian)
+        gram = own_gram if tail is None else tail.reduced
+        rules = [(slice(0, len(joint_rule)), joint_rule)]
         for window in self.windows:
             at = window.block.coefficients
-            rules.append((at, window.rule(working.partial(at, working.at))))
+            rule = window.rule(working.partial(at, working.at))
+            if tail is not None:  # the wide effects respond to this block too, by the change D in G_jj: b = R(r - Db)
+                rule = np.linalg.solve(np.eye(len(rule)) + rule @ (gram[at, at] - own_gram[at, at]), rule)
+            rules.append((at, rule))
         largest, rule = rules.pop(max(range(len(rules)), key=lambda index: len(rules[index][1])))
         rest = np.delete(np.arange(len(gram)), largest)
         if sums is None:

@@ -29,6 +29,8 @@ class Criterion:
     n_rows: float
     n_fixed: int  # the unpenalised coefficients that the likelihood integrates out
     scale_df: float | None  # how many rows inform the scale; None when it is known to be 1
+    # Under ML, whether the unpenalised coefficients minimise V too, as in lme4, rather than the penalised deviance.
+    integrates_fully: bool = False
 
     @classmethod
     def of(cls, method: str, gamma: float, likelihood: Likelihood, n_unpenalised: int) -> Criterion:

@@ -6,10 +6,10 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.solver.criterion import Criterion
-from gamformula.solver.family_parameters import derivatives
+from gamformula.solver.family_parameters import criterion_in_parameters, derivatives
 from gamformula.solver.independent_rows import IndependentRows
 from gamformula.solver.likelihood import WorkingModel
-from gamformula.solver.penalty import DiagonalPenalty
+from gamformula.solver.penalty import Penalty
 
 _STEP = 1e-3  # of the forward differences
 
@@ -23,14 +23,13 @@ class Curvature:
     working: WorkingModel
     scale: float
 
-    def around(self, diagonal: Array, penalty_derivatives: Array) -> tuple[Array, Array]:
-        """The Hessian, and the coefficients' slopes, in θ and then ψ.
+    def around(self, penalty: Penalty, count: int) -> tuple[Array, Array]:
+        """The Hessian, and the coefficients' slopes, in the `count` chosen θ and then ψ.
 
         Both come from differences, at three passes over the rows per parameter.
         """
         rows = self.likelihood.rows.using(list(self.likelihood.predictor.bases.values()), reused=True)
         likelihood = replace(self.likelihood, rows=rows, typical_mean=1.0)
-        penalty, count = DiagonalPenalty(diagonal, penalty_derivatives), penalty_derivatives.shape[1]
         steps = _STEP * np.eye(count + len(likelihood.parameters))
 
         def respond(step: Array) -> Array:
@@ -44,9 +43,7 @@ class Curvature:
         hessian, slopes = changes[: len(steps)], changes[len(steps) :]
         return (hessian + hessian.T) / 2, slopes
 
-    def _gradient_and_coefficients(
-        self, likelihood: IndependentRows, near: WorkingModel, penalty: DiagonalPenalty
-    ) -> Array:
+    def _gradient_and_coefficients(self, likelihood: IndependentRows, near: WorkingModel, penalty: Penalty) -> Array:
         """After one Newton step in β from a working model nearby."""
         at = penalty.factorise(near.hessian).solve(near.sums)
         working = likelihood.expand(at)
@@ -56,7 +53,8 @@ class Curvature:
         own = np.empty(0)
         if len(likelihood.parameters) and working.trace_gradient is not None:
             shrinkage, direction = float(at @ penalty.times(at)), factor.solve(working.trace_gradient)
-            own = derivatives(likelihood, working, shrinkage, self.criterion, self.scale, trace_of, direction)[0]
+            values = criterion_in_parameters(likelihood, working, shrinkage, self.criterion, trace_of, direction)
+            own = derivatives(values, likelihood, self.scale).gradient
         return np.concatenate(
             [self.criterion(working, penalty, factor).gradient, own[: len(likelihood.parameters)], at]
         )

@@ -4,6 +4,7 @@ With β held, V(ψ, φ) = (P / 2φ − ℓ_saturated) / γ + ½ log|H + S| − �
 log|H + S| by tr(M dH), and by a further g'dβ = g'(H + S)^-1 d(score), where g is the gradient of tr(MH) in β.
 """
 
+from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,14 +14,18 @@ from gamformula.arrays import Array
 from gamformula.linalg import Square
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import Likelihood, WorkingModel
-from gamformula.solver.newton import FLAT, free_to_move, newton_step
+from gamformula.solver.newton import FLAT, Taylor, free_to_move, newton_step
 
 _DIFFERENCE = 2e-3  # errs by its square, and leaves the second differences of a million rows' likelihood 5 digits
 _LONGEST_STEP = 1.5  # β is held, so a long step is on stale information
 _MOST_DECAY = 0.95  # which makes a step about three times as long
 _NEGLIGIBLE = 1e-7  # gain in log-likelihood
+_TRUSTED = 0.1  # a step this short is taken without a pass to check it
 _IDLE = 1e-3  # of the largest effect of one parameter's step on the criterion
 _AT_BOUND = 1e-6  # a family stores its parameters transformed, so a bound comes back with rounding error
+
+
+type Values = Callable[[Array], Array]  # V at each row of ψ and then any log φ
 
 
 class Step(NamedTuple):
@@ -41,8 +46,9 @@ class ParameterSearch:
     def __init__(self) -> None:
         self._last: tuple[float, float] | None = None  # the first parameter, and the curvature along it
 
-    def step(self, likelihood: Likelihood, scale: float, gradient: Array, hessian: Array) -> Step:
+    def step(self, likelihood: Likelihood, scale: float, criterion: Values) -> Step:
         count, start = len(likelihood.parameters), _packed(likelihood, scale)
+        level, gradient, hessian = derivatives(criterion, likelihood, scale)
         lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
         lower[:count], upper[:count] = likelihood.parameter_bounds
         free = free_to_move(start, gradient, lower + _AT_BOUND, upper - _AT_BOUND)
@@ -52,6 +58,9 @@ class ParameterSearch:
             valley = newton_step(-np.eye(len(step))[0], hessian, free)
             step += (self._stride(start[0], step[0], hessian) - 1) * step[0] * valley / valley[0]
         end = np.clip(start + step, lower, upper)
+        # On whole numbers a Tweedie likelihood has many minima, and a long step can land on a ridge between them.
+        while count and np.abs(end - start).max() > _TRUSTED and not criterion(end[None])[0] < level:
+            end = (start + end) / 2
         (ratio,) = likelihood.weight_ratios(end[None, :count])
         scale = 1.0 if likelihood.known_scale else float(np.exp(end[-1])) * ratio
         return Step(end[:count], scale, bool(count and step.any()), ratio)
@@ -72,32 +81,39 @@ class ParameterSearch:
         return float(-np.log1p(-decay) / decay)
 
 
-def derivatives(
+def criterion_in_parameters(
     likelihood: Likelihood,
     working: WorkingModel,
     shrinkage: float,
     criterion: Criterion,
-    scale: float,
     trace_of: Square | None,
     direction: Array | None,
-) -> tuple[Array, Array]:
-    """The gradient and Hessian of V in ψ and then any log φ, by differences. `shrinkage` is β'Sβ.
+) -> Values:
+    """With β held. `shrinkage` is β'Sβ.
 
     `trace_of` is M and `direction` is (H + S)^-1 g, or both are None to leave out the change in log|H + S|.
     The scale and the penalty are in units of a typical weight, and so move with ψ.
     """
-    count, start = len(likelihood.parameters), _packed(likelihood, scale)
-    points = start + _DIFFERENCE * _stencil(len(start))
-    scales = np.ones(len(points)) if likelihood.known_scale else np.exp(points[:, -1])
-    ratios = likelihood.weight_ratios(points[:, :count])
-    saturated, deviance, trace = likelihood.along_parameters(
-        working.at, points[:, :count], scales * ratios, trace_of, direction
-    )
-    penalised = deviance / ratios + (shrinkage if count else shrinkage + working.deviance(working.at))
-    values = (penalised / (2 * scales) - saturated) / criterion.gamma + (
-        trace / ratios - criterion.n_fixed * np.log(scales)
-    ) / 2
-    return _differences(values - values[0], len(start))
+    count = len(likelihood.parameters)
+
+    def values(points: Array) -> Array:
+        scales = np.ones(len(points)) if likelihood.known_scale else np.exp(points[:, -1])
+        ratios = likelihood.weight_ratios(points[:, :count])
+        saturated, deviance, trace = likelihood.along_parameters(
+            working.at, points[:, :count], scales * ratios, trace_of, direction
+        )
+        penalised = deviance / ratios + (shrinkage if count else shrinkage + working.deviance(working.at))
+        determinants = trace / ratios - criterion.n_fixed * np.log(scales)
+        return (penalised / (2 * scales) - saturated) / criterion.gamma + determinants / 2
+
+    return values
+
+
+def derivatives(criterion: Values, likelihood: Likelihood, scale: float) -> Taylor:
+    """At the present parameters, by differences."""
+    start = _packed(likelihood, scale)
+    values = criterion(start + _DIFFERENCE * _stencil(len(start)))
+    return Taylor(values[0], *_differences(values - values[0], len(start)))
 
 
 def _packed(likelihood: Likelihood, scale: float) -> Array:

@@ -3,6 +3,8 @@
 `solve`            alternates with users' own smoothers, which most models do not have;
 `_with_bases`      fits again on a larger basis while an automatic one proves too small;
 `lowest_minimum`   runs local scoring, and again from any other promising start.
+
+With correlated errors, `with_correlated_errors` stands around the last of these.
 """
 
 from collections.abc import Mapping
@@ -12,16 +14,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases import Wide
 from gamformula.data.model_data import ModelData
 from gamformula.design import Design, LocalBlock, ModelBasis, Parametric, Smooth, least_determined, plan_smooths
-from gamformula.design.limits import check_sizes_asked
+from gamformula.design.limits import check_sizes_asked, refuse_groups_of_one
 from gamformula.errors import GamError
 from gamformula.families import Family
 from gamformula.linalg import Square
 from gamformula.linalg.arrow import diagonal_of_product
+from gamformula.linalg.sparse import TooEntangled
 from gamformula.notes import Note
 from gamformula.rows import Source
 from gamformula.smoothers import Sample
+from gamformula.solver.correlated_errors import CorrelatedErrors, with_correlated_errors
+from gamformula.solver.correlated_rows import CorrelatedRows
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.curvature import Curvature
 from gamformula.solver.growth import short_bases
@@ -38,15 +44,17 @@ from gamformula.spec import ModelSpec
 class _Minimum(NamedTuple):
     """Local scoring at rest, with what follows from its last working model."""
 
-    scoring: LocalScoring[IndependentRows]
+    scoring: LocalScoring
     rows: Source  # with their linear predictor
     operator: Square
     edf: Array
     next_step: Array
+    errors: CorrelatedErrors | None
     notes: tuple[Note, ...] = ()
 
 
 def solve(spec: ModelSpec, data: ModelData) -> Solution:
+    _check_smoothers(spec)
     learners = Learners.of(spec, data)
     if learners is None:
         return _solution(spec, _with_bases(spec, data))
@@ -60,6 +68,16 @@ def solve(spec: ModelSpec, data: ModelData) -> Solution:
     return replace(
         solution, learned=learners.learned, history=tuple(learners.history), converged=converged, curvature=None
     )
+
+
+def _check_smoothers(spec: ModelSpec) -> None:
+    for term in spec.smooth_terms:
+        smoother = spec.smoother(term)
+        if spec.correlation is not None and (smoother.local or smoother.learn is not None):
+            raise GamError(
+                f"{term.label} weighs each row by itself, so it cannot go with correlation=. Use a spline, s(), or "
+                'keep the term and allow for the correlation with cov_type="HAC" or "cluster".'
+            )
 
 
 def _with_bases(spec: ModelSpec, data: ModelData) -> _Minimum:
@@ -84,6 +102,8 @@ class _GrowingBases:
         self._shift = _typical_eta(data.family, data.rows) if has_constant else 0.0
         self.doublings = dict.fromkeys(terms, 0)
         self.smooths = self._planned()
+        if not (data.family.known_scale or data.weighted):
+            refuse_groups_of_one(self.smooths, self._sample)
 
     def fit(self, rows: Source, family: Family) -> _Minimum:
         """From the rows' linear predictor if they have one, and again from that fit while any basis is too small."""
@@ -120,25 +140,35 @@ def _minimum(spec: ModelSpec, model_basis: ModelBasis, rows: Source, family: Fam
     first_pass = FirstPass.of(rows, family, shift)
     design = model_basis.assemble(first_pass.unit_gram, spec.select)
     likelihood = IndependentRows.of(rows, design, family, shift, first_pass)
-    method = "REML" if family.extended and spec.criterion == "GCV" else spec.criterion  # as in mgcv
-    criterion = Criterion.of(method, spec.gamma, likelihood, int((~design.penalties.any(axis=1)).sum()))
+    has_parameters = family.extended or (spec.correlation is not None and not spec.correlation.fixed)
+    method = "REML" if has_parameters and spec.criterion == "GCV" else spec.criterion  # as in mgcv
+    criterion = Criterion.of(method, spec.gamma, likelihood, design.n_unpenalised)
+    criterion = replace(criterion, integrates_fully=method == "ML" and spec.has_random_terms)
+    scoring: LocalScoring[IndependentRows] | LocalScoring[CorrelatedRows]
     try:
-        scoring = lowest_minimum(likelihood, design, criterion, spec.max_cycles)
+        if spec.correlation is None:
+            scoring, errors = lowest_minimum(likelihood, design, criterion, spec.max_cycles), None
+        else:
+            scoring, errors = with_correlated_errors(spec.correlation, likelihood, design, criterion, spec.max_cycles)
         operator, with_shapes = scoring.backfitter.operators(scoring.working)
     except np.linalg.LinAlgError:
         labels = ", ".join(least_determined(design, first_pass.unit_gram))
         raise GamError(
             f"The rows are too few or too alike for {labels}. Remove a term, smooth it more, or merge small levels."
         ) from None
+    except TooEntangled as error:
+        labels = " and ".join(name for name, basis in design.predictor.bases.items() if isinstance(basis, Wide))
+        raise GamError(f"{labels} cannot be fitted together. {error}") from None
     except NoValidStart:
         advice = "Is any offset on the link's scale?" if family.can_separate else "Try link=log."
         raise GamError(
             f"No valid starting point was found for the {family.name} family with the {family.link.name} link: "
             f"some fitted means leave its range. {advice}"
         ) from None
-    next_step = with_shapes @ design.predictor.contract(scoring.working.row_weights.basis_sums) - scoring.coefficients
+    sums = design.predictor.contract(scoring.working.row_weights.basis_sums) - scoring.working.tilt
+    next_step = with_shapes @ sums - (scoring.coefficients if errors is None else scoring.working.at)
     edf = diagonal_of_product(with_shapes, scoring.working.expected)
-    return _Minimum(scoring, scoring.likelihood.fitted(scoring.coefficients), operator, edf, next_step)
+    return _Minimum(scoring, scoring.likelihood.fitted(scoring.coefficients), operator, edf, next_step, errors)
 
 
 def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
@@ -150,12 +180,22 @@ def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
     if spec.dialect.nominal_df:  # each smoother counts its own trace, whatever the others take from it
         df_resid -= sum(each.own_df - each.edf for each in smooths.values() if each.own_df is not None)
     residuals = ResidualSums.of(minimum.rows, family)
+    if (errors := minimum.errors) is not None:
+        residuals = residuals._replace(pearson=errors.deviance, skew=0.0)
     mgcv = bool(smooths) if spec.dialect.mgcv_conventions is None else spec.dialect.mgcv_conventions
-    scale = scoring.scale if family.known_scale or family.extended else residuals.scale(df_resid, fletcher=mgcv)
+    # lme4 and nlme report the scale that maximises the likelihood, which under REML is Pearson's.
+    is_like_lme4 = scoring.criterion.method == "ML" and (spec.has_random_terms or errors is not None)
+    by_likelihood = family.known_scale or family.extended or (is_like_lme4 and family.is_normal)
+    scale = scoring.scale if by_likelihood else residuals.scale(df_resid, fletcher=mgcv)
     method, found = _method(scoring), scoring.smoothness.found
+    sp_hessian = None if found is None or method == "GCV" else found.hessian
+    if errors is not None and errors.criterion_hessian is not None:
+        method, sp_hessian = scoring.criterion.method, errors.criterion_hessian
     curvature = None
     if scoring.weights_matter and working.trace_gradient is not None:
-        curvature = Curvature(replace(likelihood, rows=minimum.rows), scoring.criterion, working, scoring.scale)
+        curvature = Curvature(
+            replace(likelihood, rows=minimum.rows), scoring.criterion, working.tilted(0.0), scoring.scale
+        )
     return Solution(
         predictor=design.predictor,
         terms=design.terms,
@@ -163,14 +203,14 @@ def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
         to_named=design.to_named,
         constant=design.constant,
         local=tuple(block.coefficients for block in design.local),
+        joint=design.joint,
         learned={},
         coefficients=scoring.coefficients,
         shift=likelihood.shift,
         family=family,
         rows=minimum.rows,
         smooths=smooths,
-        penalty=penalty.diagonal,
-        penalty_derivatives=penalty.derivatives,
+        penalty=penalty,
         information=working.expected,
         working_sums=design.predictor.contract(weights.basis_sums),
         basis_information=weights.basis_gram,
@@ -179,15 +219,17 @@ def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
         operator=minimum.operator,
         edf=minimum.edf,
         next_step=minimum.next_step,
-        sp_hessian=None if found is None or method == "GCV" else found.hessian,
+        sp_hessian=sp_hessian,
         curvature=curvature,
         smoothness_covariance=scoring.backfitter.smoothness_covariance(
             working, scoring.coefficients, scoring.criterion, scale
         ),
         residuals=residuals,
+        errors=errors,
         df_resid=df_resid,
         scale=scale,
         likelihood_scale=scoring.scale if method in ("REML", "ML") else scale,
+        scale_df=scoring.criterion.scale_df,
         mgcv_conventions=mgcv,
         method=method,
         history=tuple(scoring.history),
@@ -216,7 +258,7 @@ def _smooths(scoring: LocalScoring, edf: Array) -> Mapping[str, FittedSmooth]:
                 window = scoring.backfitter.window_of(block)
                 smooth = smooth.local(block, window.width, window.trace)
             else:
-                smooth = smooth.penalised(block, np.exp(scoring.smoothness.log_sp[block.parameters]))
+                smooth = smooth.penalised(block, scoring.smoothness.log_sp, scoring.smoothness.chosen)
         smooths[term.label] = smooth
     return smooths
 

@@ -42,8 +42,9 @@ def short_bases(
     fitted = {term.label for term in fit.design.terms if len(term.coefficients)}
     smooths = [each for each in smooths if each.plan.automatic and not each.plan.complete and each.label in fitted]
     grids = [_grid(smooth, sample, doublings[smooth.term]) for smooth in smooths]
+    patterns = finest_patterns(*fit.likelihood.innovations(fit.coefficients, rows), grids) if grids else []
     short = []
-    for smooth, cells in zip(smooths, finest_patterns(rows, fit.likelihood.family, grids), strict=True):
+    for smooth, cells in zip(smooths, patterns, strict=True):
         block, dimension = fit.design.blocks[smooth.label][-1], len(smooth.keys)
         if isinstance(block, PenalisedBlock):
             capacity = float(block.coefficients.stop - block.coefficients.start)
@@ -71,7 +72,7 @@ def _is_full(fit: LocalScoring, edf: Array, at: slice) -> bool:
         return bool(share >= _FULL)
     rough = slice(at.stop - (at.stop - at.start) // 4, at.stop)
     information = fit.working.expected.diagonal()[rough]
-    scores = fit.coefficients[rough] * (information + fit.smoothness.penalty().diagonal[rough])
+    scores = fit.coefficients[rough] * information + fit.smoothness.penalty().times(fit.coefficients)[rough]
     squares = scores**2 / (information * fit.scale + 1e-300)  # each chi-squared on 1 df, if it is only noise
     return bool(squares.mean() > 1 + _NOISE_SDS * np.sqrt(2 / len(squares)))
 

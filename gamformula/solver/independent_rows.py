@@ -154,6 +154,11 @@ class IndependentRows(Likelihood):
         expanded, shift = self.predictor.expand(coefficients), self.shift
         return self.rows.with_column(ETA, lambda chunk: chunk.matrix().times(expanded) + baseline(chunk, shift))
 
+    def innovations(self, coefficients: Array, fitted: Source) -> tuple[Source, Callable[[Chunk], Array]]:
+        """Rows, and residuals of theirs that are uncorrelated under the model. `fitted` has the linear predictor."""
+        family = self.family
+        return fitted, lambda chunk: at_last_fit(chunk, family)[1]
+
     @property
     def can_separate(self) -> bool:
         return self.family.can_separate

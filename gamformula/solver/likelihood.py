@@ -39,6 +39,7 @@ class WorkingModel:
     floor: float  # added to every deviance, so that an exact fit still has a logarithm
     trace_gradient: Array | None = None  # of tr(MH) in the coefficients, through the weights
     weights: RowWeights | None = None
+    tilt: Array | float = 0.0  # t, where a term 2t'(b - at) has been added to the deviance
     serial: int = field(default_factory=_SERIALS.__next__)  # the same for all that are derived from one expansion
 
     @classmethod
@@ -80,19 +81,22 @@ class WorkingModel:
     def deviance(self, coefficients: Array) -> float:
         return max(self.total + coefficients @ (self.hessian @ coefficients - 2 * self.sums), 0) + self.floor
 
-    def partial(self, block: slice, coefficients: Array) -> WorkingModel:
-        """For one block's partial residual: the other coefficients are held."""
-        if block == slice(0, len(coefficients)):
-            return self
+    def partial(self, block: slice | Array, coefficients: Array) -> WorkingModel:
+        """For the partial residual of a block, or of the marked coefficients: the others are held."""
         others = coefficients.copy()
         others[block] = 0
-        fitted = self.hessian @ others
-        hessian = self.hessian[block, block]
+        if len(coefficients[block]) == len(coefficients):
+            return self
+
+        def own(square: Square) -> Square:
+            return square[block, block] if isinstance(block, slice) else restricted(square, block)
+
+        fitted, hessian = self.hessian @ others, own(self.hessian)
         return replace(
             self,
             at=self.at[block],
             hessian=hessian,
-            expected=hessian if self.is_fisher else self.expected[block, block],
+            expected=hessian if self.is_fisher else own(self.expected),
             sums=(self.sums - fitted)[block],
             total=self.total + others @ (fitted - 2 * self.sums),
             trace_gradient=None,
@@ -109,6 +113,11 @@ class WorkingModel:
             sums=self.sums[kept],
             trace_gradient=None if self.trace_gradient is None else self.trace_gradient[kept],
         )
+
+    def tilted(self, tilt: Array | float) -> WorkingModel:
+        """With this tilt in place of its own."""
+        change = tilt - self.tilt
+        return replace(self, sums=self.sums - change, total=self.total - 2 * np.sum(change * self.at), tilt=tilt)
 
     def towards_fisher(self, share: float = 1.0) -> WorkingModel:
         """With this share of Fisher's weights in place of the observed ones. The value and gradient at `at` stay."""

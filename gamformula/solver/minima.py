@@ -9,11 +9,9 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.design import Design
-from gamformula.linalg.factors import factorise
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import Likelihood
 from gamformula.solver.newton import LONGEST_STEP, Taylor, minimise
-from gamformula.solver.penalty import DiagonalPenalty
 from gamformula.solver.profiles import lowest_beyond_a_rise, profile
 from gamformula.solver.scoring import LocalScoring, NoValidStart
 from gamformula.solver.spectra import GRID_STEP
@@ -138,7 +136,7 @@ def _lower_minimum(fit: LocalScoring, start: Array) -> Array | None:
 
     def criterion_at(values: Array) -> Taylor:
         log_sp[chosen] = values
-        return fit.criterion(fit.working, DiagonalPenalty.of(smoothness.tapers.penalties, log_sp, chosen))
+        return fit.criterion(fit.working, smoothness.penalty(log_sp))
 
     try:
         present = criterion_at(smoothness.log_sp[chosen]).value
@@ -153,8 +151,9 @@ def _unscanned(fit: LocalScoring) -> list[tuple[int, ...]]:
 
     A random effect's is left out: its levels can be too many to decompose, and are all shrunk at a like rate.
     """
+    random = {term.label for term in fit.design.terms if term.kind == "random"}
     blocks = [block for block in fit.design.penalised if block.spec.penalties.size and not block.spec.scan]
-    spans = [block.parameters for block in blocks if np.ptp(block.spec.penalties) > 0]
+    spans = [block.parameters for block in blocks if np.ptp(block.spec.penalties) > 0 and block.label not in random]
     chosen = fit.smoothness.chosen
     return list(dict.fromkeys(tuple(at for at in range(span.start, span.stop) if chosen[at]) for span in spans))
 
@@ -176,7 +175,7 @@ def _rests_on_outliers(fit: LocalScoring) -> bool:
     Heavy tails have then set aside most of the rows that inform it, and a fit that follows them may be better.
     """
     try:
-        factorise(fit.working.hessian - fit.working.expected * 0.5, fit.smoothness.penalty().diagonal / 2)
+        fit.smoothness.penalty().factorise(fit.working.hessian * 2.0 - fit.working.expected)
     except np.linalg.LinAlgError:
         return True
     return False

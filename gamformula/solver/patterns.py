@@ -1,15 +1,13 @@
 """The finest pattern that a fit leaves in its residuals, along each smooth's variables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.families import Family
 from gamformula.rows import Chunk, Source
-from gamformula.solver.independent_rows import at_last_fit
 
 _FEWEST_CELLS = 32  # any basis can follow a pattern coarser than this
 
@@ -23,11 +21,11 @@ class Grid(NamedTuple):
     significant: float  # the z-score that counts as a pattern
 
 
-def finest_patterns(rows: Source, family: Family, grids: Sequence[Grid]) -> list[int]:
+def finest_patterns(rows: Source, residuals: Callable[[Chunk], Array], grids: Sequence[Grid]) -> list[int]:
     """For each grid, how many cells it takes to show the finest pattern left in the residuals, or 0 for none."""
 
     def add_up(chunk: Chunk) -> list[Array]:
-        scores, totals = at_last_fit(chunk, family)[1], []
+        scores, totals = residuals(chunk), []
         shared = _with_squares(scores)
         for edges, by, level, _ in grids:
             parts, shape = shared, [len(cuts) + 1 for cuts in edges.values()]

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from gamformula.arrays import Array
 from gamformula.linalg import Square
-from gamformula.linalg.arrow import paired_traces
+from gamformula.linalg.arrow import masked
 from gamformula.linalg.factors import Factor, factorise
+from gamformula.linalg.tails import diagonal_matrix
+from gamformula.linalg.traces import paired_traces
 from gamformula.solver.newton import Taylor
 
 
@@ -17,8 +20,29 @@ class Penalty(Protocol):
     def penalised(self) -> Array:
         """Marks the coefficients that S shrinks. It is positive definite on them, and zero elsewhere."""
 
+    @property
+    def key(self) -> bytes:
+        """Equal for equal matrices."""
+
+    @property
+    def matrix(self) -> csr_array:
+        """S."""
+
+    @property
+    def derivative_matrices(self) -> list[csr_array]:
+        """Each S_j."""
+
+    def among(self, kept: Array) -> Penalty:
+        """On the marked coefficients, which hold all or none of any correlated term."""
+
+    def moved(self, step: Array) -> Penalty:
+        """At θ + step."""
+
     def times(self, vector: Array) -> Array:
         """Sv."""
+
+    def trace_with(self, square: Square) -> float:
+        """tr(SM)."""
 
     def derivatives_times(self, vector: Array) -> Array:
         """S_j v, as columns."""
@@ -39,7 +63,7 @@ class Penalty(Protocol):
         """tr((H + S)^-1 H), in θ with H held. Only GCV needs this and the next."""
 
     def between(self, inverse: Square) -> Square:
-        """ASA."""
+        """ASA'."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +86,26 @@ class DiagonalPenalty:
     def penalised(self) -> Array:
         return self.diagonal > 0
 
+    @property
+    def key(self) -> bytes:
+        return self.diagonal.tobytes()
+
+    @property
+    def matrix(self) -> csr_array:
+        return diagonal_matrix(self.diagonal)
+
+    @property
+    def derivative_matrices(self) -> list[csr_array]:
+        return [diagonal_matrix(column) for column in self.derivatives.T]
+
+    def among(self, kept: Array) -> DiagonalPenalty:
+        return self if kept.all() else DiagonalPenalty(self.diagonal[kept], self.derivatives[kept])
+
     def times(self, vector: Array) -> Array:
         return self.diagonal * vector
+
+    def trace_with(self, square: Square) -> float:
+        return float(self.diagonal @ square.diagonal())
 
     def derivatives_times(self, vector: Array) -> Array:
         return self.derivatives * vector[:, None]
@@ -75,7 +117,7 @@ class DiagonalPenalty:
         if not penalised_only:
             return factorise(hessian, self.diagonal)
         kept = self.penalised
-        return factorise((hessian * kept).T * kept, np.where(kept, self.diagonal, 1.0))
+        return factorise(masked(hessian, kept), np.where(kept, self.diagonal, 1.0))
 
     def log_determinant(self) -> Taylor:
         kept = self.penalised
@@ -92,11 +134,10 @@ class DiagonalPenalty:
         shrinkage = self.between(inverse)
         gradient = self.derivatives.T @ (shrinkage.diagonal() - inverse.diagonal())
         hessian = np.diag(gradient) + 2 * paired_traces(inverse, inverse - shrinkage, self.derivatives)
-        return Taylor(len(self.diagonal) - self.diagonal @ inverse.diagonal(), gradient, hessian)
+        return Taylor(len(self.diagonal) - self.trace_with(inverse), gradient, hessian)
 
     def between(self, inverse: Square) -> Square:
-        return (inverse * self.diagonal) @ inverse
+        return (inverse * self.diagonal) @ inverse.T
 
     def moved(self, step: Array) -> DiagonalPenalty:
-        """At θ + step."""
         return DiagonalPenalty(self.diagonal + self.derivatives @ np.expm1(step), self.derivatives * np.exp(step))

@@ -11,15 +11,15 @@ from gamformula.arrays import Array
 from gamformula.linalg import Square
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import WorkingModel
-from gamformula.solver.penalty import DiagonalPenalty
+from gamformula.solver.penalty import Penalty
 
 _RIPPLE = 1e-3  # in log-likelihood: a dip no deeper than this can be rounding error on a plateau
 
 
 def profile(
-    criterion: Criterion, working: WorkingModel, penalty: DiagonalPenalty, inverse: Square, part: Array, factors: Array
+    criterion: Criterion, working: WorkingModel, penalty: Penalty, inverse: Square, part: Array, factors: Array
 ) -> Array:
-    """The criterion, up to a constant, with this `part` of the penalty times each factor.
+    """The criterion, up to a constant, with this diagonal `part` of the penalty times each factor.
 
     The weights are held, and must be Fisher's. `inverse` is that of X'WX + S.
     """
@@ -28,17 +28,19 @@ def profile(
     gains = (factors[:, None] - 1) / growth
     coefficients = inverse @ working.sums
     sums = working.sums @ basis
-    deviance = working.deviance(coefficients) + penalty.diagonal @ coefficients**2 + gains @ sums**2
-    new_penalty = np.maximum(penalty.diagonal - part, 0)[at] + factors[:, None] * part[at]
+    deviance = working.deviance(coefficients) + coefficients @ penalty.times(coefficients) + gains @ sums**2
+    new_penalty = np.maximum(penalty.times(np.ones(len(part))) - part, 0)[at] + factors[:, None] * part[at]
     if criterion.method == "ML":
         growth = _update(penalty.factorise(working.hessian, penalised_only=True).inverse, part, factors)[1]
     if criterion.method != "GCV":
         return (
             criterion.deviance_term(np.maximum(deviance, working.floor)) + np.log(growth / new_penalty).sum(axis=1) / 2
         )
-    squares = (coefficients - (gains * sums) @ basis.T) ** 2
-    deviance -= squares @ np.where(part > 0, 0, penalty.diagonal) + (squares[:, at] * new_penalty).sum(axis=1)
-    edf = len(part) - penalty.diagonal @ inverse.diagonal() - gains @ (basis * (working.hessian @ basis)).sum(axis=0)
+    refits = coefficients - (gains * sums) @ basis.T
+    deviance -= (refits[:, at] ** 2 * new_penalty).sum(axis=1)
+    refits[:, at] = 0
+    deviance -= [refit @ penalty.times(refit) for refit in refits]
+    edf = len(part) - penalty.trace_with(inverse) - gains @ (basis * (working.hessian @ basis)).sum(axis=0)
     if criterion.scale_df is None:  # UBRE
         return deviance / 2 + criterion.gamma * edf
     spare = np.maximum(criterion.n_rows - criterion.gamma * edf, np.finfo(float).tiny)

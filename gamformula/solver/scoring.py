@@ -21,7 +21,7 @@ from gamformula.errors import GamError
 from gamformula.linalg import Square
 from gamformula.solver.backfitting import Backfitter
 from gamformula.solver.criterion import Criterion
-from gamformula.solver.family_parameters import ParameterSearch, derivatives
+from gamformula.solver.family_parameters import ParameterSearch, criterion_in_parameters
 from gamformula.solver.likelihood import Likelihood, WorkingModel
 from gamformula.solver.smoothness import Smoothness
 
@@ -110,7 +110,7 @@ class LocalScoring[AnyLikelihood: Likelihood]:
     @property
     def weights_matter(self) -> bool:
         """Whether the criterion must allow for the weights' dependence on the fit. ψ acts on them directly."""
-        return self._has_parameters or self.smoothness.weights_matter
+        return self._has_parameters or self.criterion.integrates_fully or self.smoothness.weights_matter
 
     @property
     def scale(self) -> float:
@@ -204,7 +204,7 @@ class LocalScoring[AnyLikelihood: Likelihood]:
         # A local smoother minimises nothing. So add the linear term 2 g'β that makes its target the minimum of the
         # working model, where g = X'W(z - X target) on its coefficients.
         tilt = self.working.sums - self.working.hessian @ (start + step)
-        tilt[self.design.joint] = 0
+        tilt = np.where(self.design.joint, self.working.tilt, tilt)
 
         def merit(coefficients: Array, deviance: float) -> float:
             return deviance + self._shrinkage(coefficients) + 2 * tilt @ (coefficients - start)
@@ -224,7 +224,14 @@ class LocalScoring[AnyLikelihood: Likelihood]:
 
     def _expand(self, at: Array, trace_of: Square | None) -> WorkingModel:
         # A local smoother's fixed point depends on the weights, and is defined by Fisher's. So is GCV's edf.
-        return self.likelihood.expand(at, not self.design.local, trace_of, self.criterion.method == "GCV")
+        working = self.likelihood.expand(at, not self.design.local, trace_of, self.criterion.method == "GCV")
+        if not self.criterion.integrates_fully or trace_of is None or working.trace_gradient is None:
+            return working
+        # log|H + S| has the gradient g in β, and g - HMg in the unpenalised coefficients when the others follow them.
+        # That part moves from the criterion into the deviance, so that those coefficients minimise the two together.
+        gradient = working.trace_gradient
+        own = (gradient - working.hessian @ (trace_of @ gradient)) * ~self.smoothness.penalty().penalised
+        return replace(working, trace_gradient=gradient - own).tilted(own * self.criterion.gamma * self.scale / 2)
 
     def _accept(self, working: WorkingModel) -> None:
         self.working = working
@@ -245,8 +252,7 @@ class LocalScoring[AnyLikelihood: Likelihood]:
 
     def _shrinkage(self, coefficients: Array) -> float:
         """β'Sβ."""
-        joint = coefficients[self.design.joint]
-        return float(joint @ self.smoothness.penalty().times(joint))
+        return float(coefficients @ self.smoothness.penalty().times(coefficients))
 
     # 3. The likelihood's own parameters
 
@@ -258,10 +264,8 @@ class LocalScoring[AnyLikelihood: Likelihood]:
             )
         shrinkage = self._shrinkage(self.coefficients)
         form = None if direction is None else trace_of
-        gradient, hessian = derivatives(
-            self.likelihood, self.working, shrinkage, self.criterion, self.scale, form, direction
-        )
-        step = self._parameter_search.step(self.likelihood, self.scale, gradient, hessian)
+        criterion = criterion_in_parameters(self.likelihood, self.working, shrinkage, self.criterion, form, direction)
+        step = self._parameter_search.step(self.likelihood, self.scale, criterion)
         self.likelihood = self.likelihood.with_parameters(step.parameters)
         self._parameters_moved = step.moved
         if step.moved:

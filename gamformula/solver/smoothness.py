@@ -8,10 +8,11 @@ from gamformula.arrays import Array
 from gamformula.design import Design, PenalisedBlock
 from gamformula.linalg.factors import Factor
 from gamformula.progress import advance
+from gamformula.solver.correlated_penalty import penalty_at
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import WorkingModel
 from gamformula.solver.newton import Taylor, minimise, newton_step
-from gamformula.solver.penalty import DiagonalPenalty
+from gamformula.solver.penalty import Penalty
 from gamformula.solver.starts import ParameterRanges
 from gamformula.solver.tapers import Tapers
 
@@ -22,6 +23,7 @@ class Smoothness:
     """Each parameter is given by `sp=`, set by `df=`, or `chosen` by the criterion."""
 
     def __init__(self, design: Design, working: WorkingModel, log_sp: Array | None = None) -> None:
+        self._design = design
         self.ranges = ParameterRanges.of(design, working)
         self.chosen = self.ranges.chosen
         self.log_sp = (self.ranges.start if log_sp is None else log_sp).copy()
@@ -34,14 +36,15 @@ class Smoothness:
         self._trust = _TrustRegion(self.chosen.sum())
         self._latest_factor: tuple[tuple[int, float, bytes], Factor] | None = None
 
-    def penalty(self) -> DiagonalPenalty:
-        """Of the present θ, as a function of the chosen parameters."""
-        return DiagonalPenalty.of(self.tapers.penalties, self.log_sp, self.chosen)
+    def penalty(self, log_sp: Array | None = None) -> Penalty:
+        """On all the coefficients, at the present θ or another, as a function of the chosen parameters."""
+        return penalty_at(self._design, self.tapers.penalties, self.log_sp if log_sp is None else log_sp, self.chosen)
 
-    def factor(self, working: WorkingModel, penalty: DiagonalPenalty) -> Factor:
+    def factor(self, working: WorkingModel, penalty: Penalty) -> Factor:
         """Of H + S. The latest is remembered, since several steps of a cycle ask for it."""
-        key = working.serial, working.fisher_share, penalty.diagonal.tobytes()
+        key = working.serial, working.fisher_share, penalty.key
         if self._latest_factor is None or self._latest_factor[0] != key:
+            self._latest_factor = None  # there may be no room for two
             self._latest_factor = key, penalty.factorise(working.hessian)
         return self._latest_factor[1]
 
@@ -54,19 +57,22 @@ class Smoothness:
             self.log_sp[block.parameters] = self._log_sp_for_df(block, working)
 
     def choose(self, partial: WorkingModel, criterion: Criterion) -> None:
-        """Minimise the criterion over the chosen parameters."""
+        """Minimise the criterion over the chosen parameters, on the joint block's partial residual."""
+        joint = self._design.joint
         if self.tapers.is_due:
-            self.log_sp = self.tapers.scan(partial.towards_fisher(), self.penalty(), self.log_sp, criterion)
+            fisher = partial.towards_fisher()
+            coefficients = self.factor(fisher, self.penalty().among(joint)).solve(fisher.sums)
+            self.log_sp = self.tapers.scan(fisher, coefficients, self.log_sp, criterion)
             self._trust = _TrustRegion(self.chosen.sum())
         # The modes that a taper drops are as good as zero, and are often most of the work.
-        kept = self.tapers.kept
-        working = partial if kept.all() else partial.among(kept)
-        penalties, log_sp = self.tapers.penalties[kept], self.log_sp.copy()
+        kept = joint & self.tapers.kept
+        working = partial if self.tapers.kept.all() else partial.among(kept[joint])
+        log_sp = self.log_sp.copy()
 
         def criterion_at(chosen: Array, working: WorkingModel = working) -> Taylor:
             advance()
             log_sp[self.chosen] = chosen
-            penalty = DiagonalPenalty.of(penalties, log_sp, self.chosen)
+            penalty = self.penalty(log_sp).among(kept)
             return criterion(working, penalty, self.factor(working, penalty))
 
         start = self.log_sp[self.chosen]
@@ -80,7 +86,7 @@ class Smoothness:
 
     def rescale(self, factor: float) -> None:
         """Keep the smoothness as it is, when every weight is multiplied by this."""
-        self.log_sp = self.log_sp + np.log(factor)
+        self.log_sp = self.log_sp + np.log(factor) * self._design.is_logarithm
 
     def _log_sp_for_df(self, block: PenalisedBlock, working: WorkingModel) -> float:
         assert block.spec.df is not None

@@ -6,6 +6,7 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.design import LocalBlock, PenalisedBlock, Piece, Term
+from gamformula.solver.components import Components
 
 _TEST_FUNCTIONS = 16  # of a local smoother at the least, shared among its variables
 
@@ -20,18 +21,21 @@ class FittedSmooth:
     to_mgcv: Array | None = None  # maps its coefficients to mgcv's, if it has one of those bases
     has_chosen_width: bool = False
     has_shape: bool = False
+    components: Components | None = None  # of a random effect
 
-    def penalised(self, block: PenalisedBlock, sp: Array) -> FittedSmooth:
-        """With the smoothing parameters of its block. A random effect's `variances` are still relative to the scale."""
+    def penalised(self, block: PenalisedBlock, log_sp: Array, chosen: Array) -> FittedSmooth:
+        """With the model's parameters θ. A random effect's `variances` are still relative to the scale."""
         spec, pieces = block.spec, _own_pieces(self.term, block.coefficients)
+        is_random = self.term.kind == "random"
+        components = Components.of(block, log_sp, chosen) if is_random else None
+        sp = np.empty(0) if spec.to_effects is not None else np.exp(log_sp[block.parameters])
         # Given to one of our own splines, sp= would ask for one of mgcv's bases, where it means something else.
         is_ours = spec.scan or (spec.df is not None and spec.to_mgcv is None)
-        is_random = self.term.kind == "random"
         term = replace(
             self.term,
             smoothness=_as_option(block, sp),
             sp=np.full(len(sp), np.nan) if is_ours else sp,
-            variances=1 / (sp * spec.penalties.max(axis=0)) if is_random else np.empty(0),
+            variances=np.empty(0) if components is None else components.variances,
             is_interaction=len(pieces) > 1,
         )
         return replace(
@@ -41,6 +45,7 @@ class FittedSmooth:
             own_df=spec.df,
             to_mgcv=spec.to_mgcv,
             has_shape=spec.conditions is not None,
+            components=components,
         )
 
     def local(self, block: LocalBlock, width: float, trace: float) -> FittedSmooth:
@@ -69,7 +74,7 @@ def _as_option(block: PenalisedBlock, sp: Array) -> str:
     if block.spec.df is not None:
         return f"df={block.spec.df:g}"
     if not len(sp):
-        return "fixed"
+        return "fixed" if block.spec.to_effects is None else "chosen"
     if block.spec.scan or len(block.spec.sp) < len(sp):
         return "chosen"
     values = ", ".join(f"{value:.3g}" for value in sp)

@@ -30,11 +30,12 @@ class ParameterRanges(NamedTuple):
         for block in design.penalised:
             given[block.parameters] = [np.nan if sp is None else sp for sp in block.spec.given]
             chosen[block.parameters] = np.isnan(given[block.parameters]) & (block.spec.df is None)
-        balance, rigid = _balancing_points(design, working.expected.diagonal()[design.joint])
+        balance, rigid = _balancing_points(design, working.expected.diagonal())
         start = np.where(np.isnan(given), balance, np.log(given))
         mgcv = _mgcv_starts(design.penalised, working.expected, len(given))
         np.log(mgcv, where=chosen & (mgcv > 0), out=start)
-        return cls(start, balance - BELOW, np.maximum(balance, rigid) + _ABOVE, chosen)
+        lower = np.where(design.is_logarithm, balance - BELOW, -np.inf)
+        return cls(start, lower, np.where(design.is_logarithm, np.maximum(balance, rigid) + _ABOVE, np.inf), chosen)
 
 
 def _balancing_points(design: Design, information: Array) -> tuple[Array, Array]:
@@ -47,7 +48,8 @@ def _balancing_points(design: Design, information: Array) -> tuple[Array, Array]
         largest[block.coefficients] = information[block.coefficients].max(initial=0)
     is_informed = information > _ROUNDING * largest
     balance, rigid = np.zeros((2, design.penalties.shape[1]))
-    for index, penalty in enumerate(design.penalties.T):
+    for index in np.flatnonzero(design.is_logarithm):
+        penalty = design.penalties[:, index]
         at = is_informed & (penalty > 0)
         if at.any():
             ratios = np.sort(information[at] / penalty[at])

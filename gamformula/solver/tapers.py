@@ -12,7 +12,6 @@ from gamformula.design import Design, PenalisedBlock
 from gamformula.smoothers import Penalised
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import WorkingModel
-from gamformula.solver.penalty import Penalty
 from gamformula.solver.spectra import Spectrum
 from gamformula.solver.starts import BELOW
 
@@ -37,11 +36,11 @@ class Tapers:
     def scan_again(self) -> None:
         self.is_due = bool(self._blocks) and self._n_scans < _MOST_SCANS
 
-    def scan(self, partial: WorkingModel, penalty: Penalty, log_sp: Array, criterion: Criterion) -> Array:
+    def scan(self, partial: WorkingModel, coefficients: Array, log_sp: Array, criterion: Criterion) -> Array:
         """Give each block its best taper with the others held, and return `log_sp` with its best parameter."""
         self._n_scans += 1
         self.is_due = False
-        coefficients, log_sp = penalty.factorise(partial.hessian).solve(partial.sums), log_sp.copy()
+        log_sp = log_sp.copy()
         for block in self._blocks:
             parameter = block.parameters.start
             residual = partial.partial(block.coefficients, coefficients)

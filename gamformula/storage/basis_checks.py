@@ -1,15 +1,28 @@
 """Check decoded bases. The compiled kernels trust their sizes, and do not check an index."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 
 import numpy as np
 
 from gamformula.arrays import Array
-from gamformula.bases import Basis, Indicator, Level, Nearest, Products, Radial, Spline, Tensor, Wide
+from gamformula.bases import (
+    Basis,
+    Combinations,
+    Indicator,
+    Level,
+    Mixed,
+    Nearest,
+    Products,
+    Radial,
+    Spline,
+    Tensor,
+    Wide,
+)
 from gamformula.data import Kind
 from gamformula.storage.faults import expect, require
 
-MAX_FUNCTIONS = 100_000  # a wide random effect aside, whose size is that of its levels
+MAX_FUNCTIONS = 100_000  # wide random effects aside, whose size is that of their levels
 _MAX_DEGREE = 20
 _MAX_MONOMIALS = 1_000_000
 
@@ -17,8 +30,8 @@ _MAX_MONOMIALS = 1_000_000
 def check_bases(bases: Mapping[str, Basis], kinds: Mapping[str, Kind]) -> None:
     for name, basis in bases.items():
         expect(_is_sound(basis, kinds), f"the basis {name}")
-    *others, _ = bases.values()
-    expect(not any(isinstance(basis, Wide) for basis in others), "the order of the bases")
+    is_wide = [isinstance(basis, Wide) for basis in bases.values()]
+    expect(is_wide == sorted(is_wide) and not is_wide[0], "the order of the bases")
     count = sum(basis.size for basis in bases.values() if not isinstance(basis, Wide))
     require(count <= MAX_FUNCTIONS, f"it has more basis functions than the limit of {MAX_FUNCTIONS:,}")
 
@@ -45,6 +58,15 @@ def _is_sound(basis: Basis, kinds: Mapping[str, Kind]) -> bool:
             return _has_points(basis, basis.points, kinds) and bool((np.diff(basis.points[:, 0]) >= 0).all())
         case Tensor():
             return bool(basis.margins) and all(_is_sound(margin, kinds) for margin in basis.margins)
+        case Combinations(keys, counts, cells):
+            is_listed = cells.ndim == 1 and cells.dtype.kind == "i" and len(cells) > 0 and (np.diff(cells) > 0).all()
+            is_crossed = len(keys) > 1 and counts == tuple(len(kinds[key].levels) for key in keys)
+            return bool(is_listed and is_crossed and 0 <= cells[0] <= int(cells[-1]) < prod(counts) < 2**63)
+        case Mixed(parts, matrix):
+            is_sound = bool(parts) and all(_is_sound(part, kinds) for part in parts)
+            return (
+                is_sound and matrix.size > 0 and is_finite(matrix, sum(part.size for part in parts), matrix.shape[-1])
+            )
         case Wide():
             return _is_sound(basis.basis, kinds)
     return True

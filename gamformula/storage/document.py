@@ -16,7 +16,6 @@ from gamformula.families import Family, family_from_dict
 from gamformula.formula import terms as nodes
 from gamformula.inference.model import Extent, FittedModel, Goodness, StoredStatistics, SurveyDesign
 from gamformula.inference.support import Support
-from gamformula.linalg import Arrow
 from gamformula.notes import WORDS, Note
 from gamformula.storage.codecs import (
     ARRAY,
@@ -38,6 +37,7 @@ from gamformula.storage.codecs import (
     unsupported,
 )
 from gamformula.storage.faults import require
+from gamformula.storage.matrices import MATRIX
 
 _TEXTS, _MAYBE_TEXT = ListOf(TEXT), OrNull(TEXT)
 
@@ -102,7 +102,12 @@ BASIS = OneOf(
     ),
     nearest=Record(bases.Nearest, keys=_TEXTS, centres=ARRAY, scales=ARRAY, points=ARRAY),
 )
-BASIS.add(tensor=Record(bases.Tensor, margins=ListOf(BASIS)), wide=Record(bases.Wide, basis=BASIS))
+BASIS.add(
+    tensor=Record(bases.Tensor, margins=ListOf(BASIS)),
+    wide=Record(bases.Wide, basis=BASIS),
+    combinations=Record(bases.Combinations, keys=_TEXTS, counts=ListOf(INTEGER), cells=ARRAY),
+    mixed=Record(bases.Mixed, parts=ListOf(BASIS), matrix=ARRAY),
+)
 _PIECES = ListOf(Record(Piece, basis=TEXT, matrix=ARRAY, row=INTEGER, column=INTEGER))
 _NUMBERS = Converted(ListOf(NUMBER), list, np.array)
 _TERM = Record(
@@ -126,6 +131,8 @@ _TERM = Record(
     smoothness=TEXT,
     sp=_NUMBERS,
     variances=_NUMBERS,
+    groups=Field(_TEXTS, optional=True),
+    effects=Field(_TEXTS, optional=True),
 )
 
 # The family, the covariance, the statistics and the notes
@@ -142,24 +149,11 @@ def _read_note(entries: dict[str, Any]) -> Note:
     return Note(entries["code"], **entries["fields"])
 
 
-class _Dense(NamedTuple):
-    values: Array
-
-
 class _Table(NamedTuple):
     rows: tuple[str, ...]
     columns: dict[str, Array]
 
 
-COVARIANCE = OneOf(
-    dense=Record(_Dense, values=ARRAY),
-    arrow=Record(Arrow, head=ARRAY, top=ARRAY, side=ARRAY, tail=ARRAY, left=ARRAY, right=ARRAY),
-)
-_MATRIX = Converted(
-    COVARIANCE,
-    lambda matrix: _Dense(matrix) if isinstance(matrix, np.ndarray) else matrix,
-    lambda stored: stored.values if isinstance(stored, _Dense) else stored,
-)
 _TABLE = Converted(
     Record(_Table, rows=_TEXTS, columns=DictOf(_NUMBERS)),
     lambda frame: _Table(frame.index, dict(frame.items())),
@@ -171,6 +165,8 @@ _STATISTICS = Record(
     smooth_tests=Field(_TABLE, "smooth_table"),
     parametric_tests=Field(_TABLE, "parametric_table"),
     supports=DictOf(Record(Support, low=ARRAY, high=ARRAY, near=OrNull(ARRAY))),
+    components=Field(_TABLE, optional=True),
+    covariance_errors=Field(OrNull(ARRAY), optional=True),
 )
 
 _SURVEY = Record(
@@ -208,6 +204,8 @@ MODEL = Record(
     ),
     family=Converted(DictOf(FREE), _family_entries, family_from_dict),
     scale=NUMBER,
+    correlation=Field(_MAYBE_TEXT, optional=True),
+    time_unit=Field(_MAYBE_TEXT, optional=True),
     predictors=SingleSection(
         intercept=FLAG,
         bases=DictOf(BASIS),
@@ -220,7 +218,7 @@ MODEL = Record(
     coefficients=ARRAY,
     covariance=Section(
         type=Field(TEXT, "cov_type"),
-        matrix=Field(_MATRIX, "covariance"),
+        matrix=Field(MATRIX, "covariance"),
         df_resid=NUMBER,
         use_t=FLAG,
         n_clusters=OrNull(INTEGER),

@@ -1,6 +1,6 @@
 """Time us and each installed peer, from data frame to fitted model. Linux only.
 
-From tests/: `python -m benchmarks.peers [MODEL_NUMBER ...]`. The peers are R's gam and mgcv, gamrs and pygam.
+From tests/: `python -m benchmarks.peers [MODEL_NUMBER ...]`. The peers are R's gam, mgcv and lme4, gamrs and pygam.
 """
 
 import os

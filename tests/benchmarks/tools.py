@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from benchmarks.models import MODELS
 
-R_TOOLS = ("gam", "mgcv::gam", "bam, 1 thread", "bam, 2 threads")
+R_TOOLS = ("lme4", "gam", "mgcv::gam", "bam, 1 thread", "bam, 2 threads")
 PYTHON_TOOLS = ("gamformula", "gamrs REML", "gamrs fREML", "pygam")
 _SECONDS_OF_REPEATS = 1.5
 
@@ -22,8 +22,10 @@ _SECONDS_OF_REPEATS = 1.5
 def gamformula_fit(model, data, _):
     import gamformula as gf
 
+    correlation = f"corAR1({model.rho}, fixed=TRUE)" if model.rho else None
+
     def fit():
-        return gf.gam(model.formula("gamformula"), data, family=model.family).fit()
+        return gf.gam(model.formula("gamformula"), data, family=model.family, correlation=correlation).fit()
 
     return fit, lambda fitted: fitted.predict(type="link")
 
@@ -34,7 +36,7 @@ def gamrs_fit(model, data, tool):
     terms = [CrTerm(name, k=20) for name in model.variables] + [ReTerm("g")] * (model.kind == "random")
     terms = [TeTerm(("x0", "x1"), k=(8, 8)), terms[2]] if model.kind == "tensor" else terms
     columns = data.drop(columns=["y", "truth"]).astype(float)
-    if model.kind not in ("df", "headline"):
+    if model.kind in ("splines", "tensor", "random"):
         options = {"terms": terms, "family": model.family, "method": tool.split()[1]}
         return lambda: Gam(**options).fit(columns, data["y"]), lambda fitted: fitted.predict(columns, scale="link")
     return None
@@ -69,12 +71,14 @@ def time_python(model, tool):
 
 
 def time_r(model, tool, seed=1, seconds=_SECONDS_OF_REPEATS):
-    if (formula := model.formula("gam" if tool == "gam" else "mgcv")) is None:
+    if (formula := model.formula(tool if tool in ("gam", "lme4") else "mgcv")) is None or (
+        model.rho and "bam" not in tool
+    ):
         return None
     data = model.data(seed)
     with tempfile.TemporaryDirectory() as folder:
         data.to_numpy(float).T.tofile(path := Path(folder, "data"))
-        arguments = [path, ",".join(data), formula, model.family, tool, str(seconds)]
+        arguments = [path, ",".join(data), formula, model.family, tool, str(seconds), str(model.rho)]
         script = Path(__file__).with_name("tools.R")
         return subprocess.run(
             ["Rscript", script, *arguments], stdout=subprocess.PIPE, text=True, check=True

@@ -52,6 +52,15 @@ record('gamm(y ~ s(x), weights=w, method="REML", data=d)', warns = TRUE)
 record('gam(count ~ s(x), poisson, d, offset=log(w), subset=z > 0.2 & site != "a")')
 record('gam(y ~ s(x), data=d, weights=w / mean(w))')
 
+# Random effects and correlated errors
+record('gamm4(y ~ s(x), random=~(u | site) + (1 | site:plot), data=d)')
+record('gamm(y ~ s(x), random=list(site=~1, plot=~1), data=d)')
+record('gamm(y ~ s(x), random=list(site=pdDiag(~u)), method="REML", data=d)')
+record('gamm(y ~ s(x), random=list(site=pdIdent(~plot - 1)), data=d)')
+record('gamm(y ~ s(x), random=list(site=~1), correlation=corAR1(form=~time | plot), data=d)')
+record('gamm(y ~ s(x), random=list(site=~1), correlation=corARMA(p=2), data=d)')
+record('bam(y ~ s(x), rho=0.6, AR.start=d$first, data=d)')
+
 # Knots and smoothing parameters
 record('gam(y ~ s(x, bs="cc") + s(z, bs="cr", k=4), knots=list(z=c(0, 0.2, 0.5, 1), x=0:1, u=1:2), data=d)')
 record('gam(y ~ te(z, x, bs=c("tp", "cc")), knots=ends, method="REML", data=d)')

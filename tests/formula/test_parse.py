@@ -134,7 +134,6 @@ def test_a_column_comes_before_a_constant_of_the_same_name():
         ("y ~ (s(x) + a) * z", "by=g"),
         ("y ~ log(s(x))", "term of its own"),
         ("y ~ t2(x, z)", r"Use te\(\)"),
-        ("y ~ x + (1 | g)", 'bs="re"'),
         ("y ~ d$x", r"data\$x"),
         ("y ~ x[1]", "Indexing"),
         ("y ~ mgcv::s(x)", "dialect="),

@@ -117,6 +117,22 @@ def test_the_design_is_reported_and_kept(fit, tmp_path):
     assert "design effect" in (tmp_path / "fit.html").read_text(encoding="utf-8")
 
 
+def test_checks_do_not_take_sampling_weights_for_trials(data):
+    found = gf.gam("I(y > 0) ~ a", data, family="binomial", survey=DESIGN).fit()
+    check = found.check()
+    assert check.dispersion.empty and check.rows["residual"].std() == pytest.approx(1, abs=0.08)
+    assert found.get_prediction().summary_frame()["obs_ci_upper"].isin([0, 1]).all()
+
+
+def test_the_search_for_interactions_uses_the_design(data):
+    """Its one test of two binary variables is a score test, which is close to the Wald test when both are small."""
+    found = gf.gam(
+        "y ~ I(a > 0.5) + I(treated > 0)", data, survey=gf.Survey("weight", "stratum", "psu", "0 * a + 0.9")
+    ).fit()
+    wald = found.update(". ~ . + I(a > 0.5):I(treated > 0)").term_table()["statistic"].iloc[-1]
+    assert found.rank_interactions()["statistic"].item() == pytest.approx(wald, rel=0.25)
+
+
 def test_comparisons_use_the_design(fit):
     pvalues = fit.term_table()["pvalue"]
     pd.testing.assert_series_equal(fit.drop1()["pvalue"][1:], pvalues, check_index_type=False)

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 
 import gamformula as gf
 from gamformula.inference.checks.outliers import find_outliers
-from gamformula.inference.significance import variance_tests
+from gamformula.inference.covariance.ladder import orthonormal_beyond
+from gamformula.inference.significance import robust_variance_test
 from gamformula.inference.significance.pvalues import cauchy_combination
-from gamformula.inference.significance.score_tests import orthonormal_beyond
 from gamformula.rows import Rows
 
 
@@ -121,5 +121,5 @@ def test_a_robust_test_of_a_shrinking_smooth_weighs_its_smoothest_part_most(monk
             yield gf.gam('y ~ s(x, bs="cs", k=20)', data).fit(cov_type="HC1").smooth_table().pvalue.item()
 
     found = [*pvalues()]
-    monkeypatch.setattr(variance_tests, "_HALVED_SMOOTH", variance_tests._HALVED_LEVEL)
+    monkeypatch.setattr(robust_variance_test, "_HALVED_SMOOTH", robust_variance_test._HALVED_LEVEL)
     assert np.mean(np.less(found, [*pvalues()])) > 0.5

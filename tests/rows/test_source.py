@@ -104,10 +104,12 @@ def test_a_large_fit_needs_no_jit(tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "found.npy"), expected, atol=1e-7)
 
 
-def test_all_compiled_code_is_in_the_file_that_numbas_cache_watches():
+def test_all_compiled_code_is_in_files_that_numbas_cache_watches():
     sources = {path.name: path.read_text(encoding="utf-8") for path in Path(gf.__file__).parent.rglob("*.py")}
     markers = ("njit", "numba.extending", "llvmlite")
-    assert [name for name, text in sources.items() if any(marker in text for marker in markers)] == ["kernels.py"]
+    compiled = sorted(name for name, text in sources.items() if any(marker in text for marker in markers))
+    assert compiled == ["kernels.py", "sparse_kernels.py"]
+    assert not any("from gamformula.linalg" in sources[name] for name in compiled)  # each stands alone
 
 
 def test_a_small_fit_and_its_summary_load_nothing_heavy():

@@ -313,8 +313,6 @@ def test_a_factor_can_stand_in_for_the_intercept():
         ("s(x, m=7)", "from 1 to 6"),
         ("s(x, k=2001)", "at most 2000"),
         (" + ".join(f"s(I(x + {shift}), k=2000)" for shift in range(7)), "limit is 12,000"),
-        ('s(x, one, bs="fs")', "too many levels"),
-        ('s(one, other, bs="re")', "more than 200,000 levels"),
     ],
 )
 def test_what_would_be_too_large_or_inexact_is_refused(term, message):

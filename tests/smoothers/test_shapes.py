@@ -38,7 +38,7 @@ def test_the_solution_is_that_of_a_general_optimiser():
     rng = np.random.default_rng(0)
     root, sums, conditions = rng.normal(size=(12, 6)), rng.normal(size=6), rng.normal(size=(4, 6))
     spec = gf.smoothers.Penalised(np.eye(6), np.zeros((6, 0)), conditions=conditions)
-    constraints = Constraints([gf.design.PenalisedBlock(spec, slice(0, 6), slice(0, 0), False)], 6)
+    constraints = Constraints([gf.design.PenalisedBlock(spec, slice(0, 6), slice(0, 0), False)])
     inverse, within = np.linalg.inv(root.T @ root), {"type": "ineq", "fun": lambda b: conditions @ b}
     best = minimize(lambda b: ((root @ b) ** 2).sum() / 2 - sums @ b, np.zeros(6), constraints=within, tol=1e-14).x
     assert (conditions @ inverse @ sums).min() < 0

@@ -27,6 +27,6 @@ def test_variables_with_three_values_can_be_fitted(seed):
 )
 def test_rounding_error_is_not_information(information, typical, unit):
     block = SimpleNamespace(coefficients=slice(0, 4))
-    design = SimpleNamespace(penalised=[block], penalties=np.array([[0.0], [1], [1], [1]]))
+    design = SimpleNamespace(penalised=[block], penalties=np.array([[0.0], [1], [1], [1]]), is_logarithm=[True])
     balance, _ = _balancing_points(design, unit * np.array(information))
     assert balance == pytest.approx(np.log(1.5 * typical * unit))

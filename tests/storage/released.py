@@ -12,6 +12,7 @@ import gamformula as gf
 
 VERSION_1 = Path(__file__).with_name("version1")
 VERSION_2 = Path(__file__).with_name("version2")
+DEPENDENT = Path(__file__).with_name("version2_dependent")
 
 
 def digest(folder):
@@ -47,7 +48,7 @@ def numbers_of(fit):
     tests = ["edf", "ref_df", "statistic", "pvalue", "nonlinear_statistic", "nonlinear_pvalue"]
     tables["tests"] = fit.term_table()[tests]
     tables["statistics"] = [fit.aic, fit.bic, fit.scale, fit.deviance, fit.null_deviance, fit.edf, fit.df_resid]
-    tables["variances"] = fit.variance_components()
+    tables["variances"] = fit.variance_components()[["variance", "sd"]]
     for label in terms:
         effect = fit.effect(label)[["estimate", "se", "lower"]]
         tables[f"effect of {label}"] = effect.iloc[:: 1 + len(effect) // 4]

@@ -5,14 +5,15 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from storage.released import VERSION_1, VERSION_2, digest, numbers_of, recorded
+from storage.released import DEPENDENT, VERSION_1, VERSION_2, digest, numbers_of, recorded
 from storage.saved_models import CONTEXT, FAMILIES
 
 import gamformula as gf
 from gamformula.families import resolve_family
 from gamformula.storage import version1
 from gamformula.storage.archive import unpack
-from gamformula.storage.document import BASIS, COVARIANCE, NODE
+from gamformula.storage.document import BASIS, NODE
+from gamformula.storage.matrices import COVARIANCE, TAIL
 
 FILES = sorted(VERSION_1.glob("*.gam"))
 
@@ -25,7 +26,15 @@ def test_the_version_2_files_are_those_that_commit_a7da54d_gave():
     assert digest(VERSION_2) == "0cf918d11705aa67e8a09ec0002bbc5b5ffaf3a1d17f73ff317cf13a5b6461b2"
 
 
-@pytest.mark.parametrize("path", FILES + sorted(VERSION_2.glob("*.gam")), ids=lambda path: "/".join(path.parts[-2:]))
+def test_the_files_of_dependent_data_are_as_first_written():
+    assert digest(DEPENDENT) == "68e7c202a6117099908f054ab3134e0bb246b18d3a8c30de1d44f7345fc4fbb1"
+
+
+@pytest.mark.parametrize(
+    "path",
+    FILES + sorted([*VERSION_2.glob("*.gam"), *DEPENDENT.glob("*.gam")]),
+    ids=lambda path: "/".join(path.parts[-2:]),
+)
 def test_a_released_file_gives_its_recorded_numbers(path):
     fit = gf.load(path, context=CONTEXT)
     found, expected = numbers_of(fit), recorded(path)
@@ -56,8 +65,10 @@ def test_a_version_1_file_shows_only_the_smoothness_that_can_be_given_back(name,
     assert [term.is_local for term in terms] == [name == "local"] * len(terms)
 
 
-def test_the_version_1_files_have_every_kind_of_record_and_every_family():
-    upgraded = json.dumps([version1.upgrade(*unpack(BytesIO(path.read_bytes()))[1:])[0] for path in FILES])
-    assert [kind for kind in BASIS.kinds | NODE.kinds | COVARIANCE.kinds if f'"kind": "{kind}"' not in upgraded] == []
+def test_the_files_have_every_kind_of_record_and_every_family():
+    documents = [version1.upgrade(*unpack(BytesIO(path.read_bytes()))[1:])[0] for path in FILES]
+    text = json.dumps(documents + [unpack(BytesIO(path.read_bytes()))[1] for path in DEPENDENT.glob("*.gam")])
+    kinds = BASIS.kinds | NODE.kinds | COVARIANCE.kinds | TAIL.kinds
+    assert [kind for kind in kinds if f'"kind": "{kind}"' not in text] == []
     saved = {gf.load(path).family.name for path in VERSION_1.glob("family_*.gam")}
     assert saved == {resolve_family(name).name for name in FAMILIES}

@@ -91,7 +91,7 @@ def _along(step: Array, solution: Solution, family: Family, recipe: Recipe, rows
 
 def _unseen(solution: Solution, sound_gram: Square) -> Array | None:
     """The directions that no penalty holds and that move no sound row. They are orthonormal over all the rows."""
-    free = np.flatnonzero(solution.penalty == 0)
+    free = np.flatnonzero(solution.joint & ~solution.penalty.penalised)
     if not len(free):
         return None
     block = np.ix_(free, free)

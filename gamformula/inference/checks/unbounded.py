@@ -8,9 +8,9 @@ from gamformula.arrays import Array
 from gamformula.design import Term
 from gamformula.design.parametric import ONE
 from gamformula.inference.checks.separation import Separation
-from gamformula.inference.covariance.blocks import dense_part
 from gamformula.inference.model import FittedModel
 from gamformula.linalg import Square
+from gamformula.linalg.arrow import dense_part
 
 # A sandwich, or large counts, leave the variance small along an unbounded direction. With this much added, on the
 # link scale, the interval of a prediction for a separated row covers the whole range of the mean.

@@ -11,6 +11,7 @@ from gamformula.errors import GamError, near_miss
 from gamformula.families import Family
 from gamformula.inference.comparison.added_terms import added_terms_test
 from gamformula.inference.comparison.comparability import require_same_family, require_same_rows
+from gamformula.inference.comparison.dependence import differ_in_dependence, likelihood_ratio_test, n_parameters
 from gamformula.inference.comparison.nesting import nesting_direction
 from gamformula.inference.model import FittedModel, SurveyDesign
 from gamformula.inference.significance.pvalues import Test, whole_rank
@@ -20,8 +21,17 @@ from gamformula.spec import ROBUST
 _TESTS = {"F": "F", "Chisq": "Chisq", "chi2": "Chisq", "LRT": "Chisq"}
 LEAST_DF = 0.5  # as the df goes to 0, any fall in deviance at all becomes "significant"
 _CONVERGENCE = 1e-8  # of the scale: a deviance may rise by as much only because two fits stopped differently
-_NO_ROBUST_TEST = (
-    "under a robust covariance, the larger must add terms that have a test in its summary, or make a line a curve."
+_NO_OWN_TEST = (
+    "under a robust covariance or with dependent rows, the larger must add terms that have a test in its summary, or "
+    "make a line a curve."
+)
+_NO_RATIO_TEST = (
+    "models whose random effects or correlation differ must have the same other terms and no local smoother, and be "
+    "fitted by the same likelihood, REML or ML."
+)
+_DEPENDENT_ROWS = (
+    "Added terms have the larger model's own test. Added random effects or correlation have a test of the ratio of "
+    "marginal likelihoods, which allows for a variance at its boundary of zero."
 )
 
 
@@ -40,18 +50,23 @@ def analyse_deviance(fits: Sequence[FittedModel], test: str | None) -> DevianceA
     family = fits[0].family
     by_likelihood = len(family.parameters) > 0  # deviances at different theta are on different scales
     is_robust = _share_a_robust_covariance(fits)
-    test = _robust_test(test, fits[0]) if is_robust else _choose_test(test, family, by_likelihood)
+    is_dependent = not is_robust and any(model.has_dependent_rows for model in fits)
+    test = _robust_test(test, fits[0]) if is_robust or is_dependent else _choose_test(test, family, by_likelihood)
     dfs = np.array([_residual_df(model) for model in fits])
     misfits = np.array([-2 * each.goodness.llf if by_likelihood else each.deviance for each in fits])
     scale = 1.0 if by_likelihood else fits[int(dfs.argmin())].scale
     rows = [[dfs[0], misfits[0], *[np.nan] * 4]]
-    notes = _cautions(fits, by_likelihood, is_robust)
+    notes = [_DEPENDENT_ROWS] if is_dependent else _cautions(fits, by_likelihood, is_robust)
     for place, (df, fall) in enumerate(zip(-np.diff(dfs), -np.diff(misfits), strict=True), 1):
-        sign = nesting_direction(fits[place - 1], fits[place], df, place)
-        if is_robust:
-            inner, outer = (fits[place - 1], fits[place]) if sign > 0 else (fits[place], fits[place - 1])
-            result = added_terms_test(inner, outer) or Test()
-            obstacle = _NO_ROBUST_TEST if np.isnan(result.pvalue) else None
+        first, second = fits[place - 1], fits[place]
+        by_dependence = is_dependent and differ_in_dependence(first, second)
+        sign = nesting_direction(
+            first, second, n_parameters(second) - n_parameters(first) if by_dependence else df, place
+        )
+        if is_robust or is_dependent:
+            inner, outer = (first, second) if sign > 0 else (second, first)
+            result = (likelihood_ratio_test if by_dependence else added_terms_test)(inner, outer) or Test()
+            obstacle = (_NO_RATIO_TEST if by_dependence else _NO_OWN_TEST) if np.isnan(result.pvalue) else None
             df = df if obstacle else sign * result.df
         else:
             obstacle = _test_obstacle(sign * df, sign * fall, scale)
@@ -82,7 +97,7 @@ def _design_of(model: FittedModel) -> SurveyDesign | None:
 def _robust_test(test: str | None, model: FittedModel) -> str:
     usual = "F" if model.use_t else "Chisq"
     if test not in (None, usual):
-        raise GamError(f"Under cov_type={model.cov_type!r} the test is {usual}. Leave out test=.")
+        raise GamError(f"For these models the test is {usual}. Leave out test=.")
     return usual
 
 

@@ -25,7 +25,9 @@ def side_by_side(models: Mapping[str, FittedModel]) -> pd.DataFrame:
 def _numbers(model: FittedModel) -> dict[tuple[str, str, str], float]:
     coefficients = Coefficients(model)
     table = pd.DataFrame({"estimate": coefficients.params(), "se": coefficients.errors()})
-    table["pvalue"] = model.pvalues((table["estimate"] / table["se"].where(table["se"] > 0)).to_numpy())
+    table["pvalue"] = model.pvalues(
+        (table["estimate"] / table["se"].where(table["se"] > 0)).to_numpy(), model.coefficient_df
+    )
     measures = {"nobs": model.nobs, "edf": model.edf, "llf": model.goodness.llf, "aic": model.aic, "bic": model.bic}
     measures |= {"deviance_explained": model.deviance_explained, "rsquared_adj": model.goodness.rsquared_adj}
     parts = {

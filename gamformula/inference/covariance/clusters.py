@@ -11,6 +11,7 @@ from gamformula.data.model_data import CLUSTER
 from gamformula.design import Predictor
 from gamformula.errors import GamError
 from gamformula.linalg import Arrow, Square
+from gamformula.linalg.sparse import pick
 from gamformula.rows import Chunk, Rows
 
 _BLOCK = 4096  # clusters whose products are formed at once, which bounds the memory
@@ -55,20 +56,22 @@ class Clusters:
     def variance(self, sums: Array) -> Square:
         """The sum over clusters of their sums' outer products."""
         matrix = self._matrix(sums)
-        *_, last = self._predictor.bases.values()
-        if not isinstance(last, Wide):
+        wide = {name: basis.size for name, basis in self._predictor.bases.items() if isinstance(basis, Wide)}
+        if not wide:
             return (matrix.T @ matrix).toarray()
-        leading, levels = matrix[:, : -last.size], matrix[:, -last.size :]
+        size = sum(wide.values())
+        leading, levels = matrix[:, :-size], matrix[:, -size:]
         head = (leading.T @ leading).toarray()
         side = (levels.T @ leading).toarray()
-        if np.diff(levels.indptr).max() <= 1:  # each cluster lies within one level
-            return Arrow.symmetric(head, side, levels.power(2).sum(axis=0))
-        if self.count * last.size > _MOST_PAIRS:
+        counts = np.diff(levels.indptr).astype(float)
+        if min(counts @ counts, self.count * size) > _MOST_PAIRS:
             raise GamError(
-                f"{self.count:,} clusters that span the {last.size:,} levels of a random effect are too many: their "
-                f"product may be at most {_MOST_PAIRS:,}. Use larger clusters, or leave the effect out."
+                f"{self.count:,} clusters that span the {size:,} coefficients of {' and '.join(wide)} are too many: "
+                f"their product may be at most {_MOST_PAIRS:,}. Use larger clusters, or leave the effect out."
             )
-        return Arrow.symmetric(head, side, np.zeros(last.size), levels.T.toarray())
+        if counts @ counts <= self.count * size:  # small clusters, each within a few levels
+            return Arrow.symmetric(head, side, (levels.T @ levels).tocsr())
+        return Arrow.symmetric(head, side, csr_array((size, size)), levels.T.toarray())
 
     def quadratic(self, sums: Array, form: Square) -> Array:
         """Each cluster's sums s in s'Fs."""
@@ -149,7 +152,7 @@ def _entries_of_product(sums: csr_array, form: Arrow, clusters: Array, functions
     cluster = clusters[~in_head]
     level = functions[~in_head] - size
     entries[~in_head] = (
-        form.tail[level] * sums.data[~in_head]
+        pick(levels @ form.tail, cluster, level)
         + np.vecdot(leading.toarray()[cluster], form.side[level])
         + np.vecdot((levels @ form.left)[cluster], form.right[level])
     )

@@ -36,13 +36,15 @@ class HacSandwich(Sandwich):
         blocks = (scores[:, start : start + width].toarray().T for start in range(0, scores.shape[1], width))
         return np.vstack([self._windowed(block) @ scores for block in blocks])
 
-    def variance_of(self, scores: Array) -> Array:
-        return self._windowed(scores) @ scores.T
+    def variance_of(self, scores: Array, rows: slice) -> Array:
+        return self._windowed(scores, rows.step or 1) @ scores.T
 
     def score_variance(self, step: Array, operator: Square, form: Square) -> tuple[Square, float]:
         """No rows are independent units, so none has a square of its own. That errs towards large p-values."""
         return self._on_coefficients(self.meat_without(-self.predictor.expand(step))), 0.0
 
-    def _windowed(self, series: Array) -> Array:
-        weights = self.window.weights[: self.rows.n_rows] * (self._inflation if self.window.use_correction else 1)
+    def _windowed(self, series: Array, stride: int = 1) -> Array:
+        weights = self.window.weights[: self.rows.n_rows : stride] * (
+            self._inflation if self.window.use_correction else 1
+        )
         return oaconvolve(series, np.append(weights[:0:-1], weights)[None], mode="same", axes=1)

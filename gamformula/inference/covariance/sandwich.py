@@ -10,10 +10,11 @@ from gamformula.arrays import Array
 from gamformula.data.model_data import ETA, WEIGHTS, Y
 from gamformula.design import Predictor
 from gamformula.families import Family
-from gamformula.inference.covariance.blocks import with_tail_of
 from gamformula.inference.covariance.clusters import Clusters
 from gamformula.linalg import Arrow, Square
-from gamformula.linalg.factors import factorise
+from gamformula.linalg.arrow import dense_part
+from gamformula.linalg.factors import EliminatedTail
+from gamformula.linalg.tails import Precision
 from gamformula.rows import Chunk, Rows, Source
 from gamformula.solver.independent_rows import at_last_fit
 from gamformula.solver.solution import Solution
@@ -59,9 +60,15 @@ class Sandwich:
             lambda chunk: [chunk.matrix().gram(_observed(chunk, family) - at_last_fit(chunk, family)[2])]
         )
         excess = self.predictor.contract_both(excess)
-        if isinstance(excess, Arrow):
-            return factorise(self.solution.information + excess, self.solution.penalty).inverse
-        return np.linalg.solve(np.eye(len(excess)) + self.solution.operator @ excess, self.solution.operator)
+        operator, information = dense_part(self.solution.operator), self.solution.information
+        if not (isinstance(excess, Arrow) and isinstance(information, Arrow)):
+            return np.linalg.solve(np.eye(len(excess)) + operator @ excess, operator)
+        penalty = self.solution.penalty.matrix[len(operator) :, len(operator) :]
+        before, after = (
+            EliminatedTail.of(each, Precision(each.tail + penalty)) for each in (information, information + excess)
+        )
+        change = after.reduced - before.reduced
+        return after.operator(np.linalg.solve(np.eye(len(operator)) + operator @ change, operator))
 
     @cached_property
     def basis_meat(self) -> Square:
@@ -77,12 +84,11 @@ class Sandwich:
         """The meat for testing whether a fitted function, on the local bases, is only noise."""
         return self.basis_meat
 
-    def variance_of(self, scores: Array) -> Array:
-        """The covariance of the totals of some scores, which are given as (scores, rows)."""
-        totals = (
-            scores if self.clusters is None else np.array([np.bincount(self.clusters.codes, each) for each in scores])
-        )
-        return totals @ totals.T
+    def variance_of(self, scores: Array, rows: slice) -> Array:
+        """The covariance of the totals of some scores over these rows. They are given as (scores, rows)."""
+        if self.clusters is not None:
+            scores = np.array([np.bincount(self.clusters.codes[rows], each) for each in scores])
+        return scores @ scores.T
 
     @cached_property
     def jackknife_scores(self) -> Array:
@@ -143,10 +149,10 @@ class Sandwich:
         return self._per_row(lambda chunk: _moved_scores(chunk, self.solution.family, step))
 
     def _on_functions(self, matrix: Square) -> Square:
-        return with_tail_of(self.predictor.expand_both(matrix), matrix)
+        return self.predictor.expand_both(matrix.explicit() if isinstance(matrix, Arrow) else matrix)
 
     def _on_coefficients(self, matrix: Square) -> Square:
-        return with_tail_of(self.predictor.contract_both(matrix), matrix)
+        return self.predictor.contract_both(matrix)
 
 
 def _moved_scores(chunk: Chunk, family: Family, step: Array) -> Array:

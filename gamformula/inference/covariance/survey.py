@@ -39,10 +39,10 @@ class SurveySandwich(Sandwich):
     def basis_meat(self) -> Square:
         return self._meat(self._corrected_scores)
 
-    def variance_of(self, scores: Array, finite: bool = True) -> Array:
+    def variance_of(self, scores: Array, rows: slice = slice(None), finite: bool = True) -> Array:
         """With `finite`, the variance shrinks as the sample nears the whole population."""
         factors = self._factors if finite else self.strata.replication
-        by_psu = np.array([np.bincount(self.clusters.codes, each) for each in scores])
+        by_psu = np.array([np.bincount(self.clusters.codes[rows], each, self.clusters.count) for each in scores])
         by_psu *= np.sqrt(factors[self.strata.of_psu])
         by_stratum = np.array([np.bincount(self.strata.of_psu, each) for each in by_psu])
         return by_psu @ by_psu.T - (by_stratum / self.strata.n_drawn) @ by_stratum.T
@@ -71,7 +71,7 @@ class SurveySandwich(Sandwich):
         effects = np.ones(len(self.solution.coefficients))
         for label, smooth in self.solution.smooths.items():
             effects[smooth.term.coefficients] = self.design_effects.get(label, 1.0)
-        return self.solution.scale * effects[: len(self.solution.penalty)]
+        return self.solution.scale * effects
 
     @cached_property
     def _corrected_scores(self) -> Array:

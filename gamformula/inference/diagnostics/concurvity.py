@@ -1,18 +1,22 @@
 """How well other terms can imitate each term: the share of its sum of squares that lies in their span."""
 
-from itertools import permutations
+from collections.abc import Sequence
+from itertools import compress, permutations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
+from gamformula.bases import Wide
 from gamformula.design import Piece, Term
 from gamformula.design.parametric import ONE
 from gamformula.errors import GamError
+from gamformula.inference.covariance.ladder import orthonormal_beyond
+from gamformula.inference.diagnostics.wide_concurvity import projection_on_effects, sampled_functions
 from gamformula.inference.model import FittedModel
-from gamformula.inference.significance.score_tests import orthonormal_beyond
 from gamformula.inference.training import TrainingFit, training_of
+from gamformula.linalg import Arrow
 from gamformula.linalg.decompositions import gram_root, independent
 
 INDICES = ["worst", "observed", "estimate"]
@@ -22,7 +26,7 @@ _RESOLUTION = 1e-5  # of a column's length; a Gram matrix holds its square
 
 
 class _Space(NamedTuple):
-    """A term's functions and its fit, in coordinates whose lengths are those over the rows."""
+    """A term's functions and its fit."""
 
     functions: Array
     fit: Array  # one column
@@ -36,32 +40,55 @@ def concurvity(model: FittedModel, full: bool = True) -> pd.DataFrame:
     """
     if not isinstance(full, bool | np.bool_):
         raise GamError(f"full must be True or False, not {full!r}.")
-    constant, spaces = _spaces(model)
-    if not full:
-        pairs = list(permutations(spaces, 2))
-        spans = {label: _span(space.functions) for label, space in spaces.items()}
-        index = pd.MultiIndex.from_tuples(pairs, names=["term", "other"])
-        return pd.DataFrame([_indices(spaces[own], spans[other]) for own, other in pairs], index, INDICES, dtype=float)
-    rows = []
-    for label, own in spaces.items():
-        others = [space.functions for other, space in spaces.items() if other != label]
-        rows.append(_indices(own, _span(np.hstack([constant, *others]))))
-    return pd.DataFrame(rows, pd.Index(list(spaces), dtype=str, name="term"), INDICES, dtype=float)
+    spaces = _Spaces(model)
+    labels = [term.label for term in model.terms]
+    if full:
+        rows = [spaces.indices(label, [each for each in labels if each != label], model.intercept) for label in labels]
+        return pd.DataFrame(rows, pd.Index(labels, dtype=str, name="term"), INDICES, dtype=float)
+    pairs = list(permutations(labels, 2))
+    index = pd.MultiIndex.from_tuples(pairs, names=["term", "other"])
+    return pd.DataFrame([spaces.indices(own, [other], False) for own, other in pairs], index, INDICES, dtype=float)
 
 
-def _spaces(model: FittedModel) -> tuple[Array, dict[str, _Space]]:
-    """The intercept's column, if there is one, and each term's."""
-    training = training_of(model, "concurvity()")
-    model, solution = training.model, training.solution  # its terms are all centred over every row
-    predictor = model.predictor
-    blocks = [predictor.dense([Piece(ONE, np.ones((1, 1)))])[:, : 1 if model.intercept else 0]]
-    for term in model.terms:
-        fit = predictor.having(term.pieces).expand(model.coefficients)
-        blocks += [_functions(term, training), fit[:, None]]
-    stacked = np.hstack(blocks)
-    root = gram_root(stacked.T @ solution.unit_gram @ stacked)
-    constant, *parts = np.split(root, np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
-    return constant, {term.label: _Space(*parts[2 * at : 2 * at + 2]) for at, term in enumerate(model.terms)}
+class _Spaces:
+    """Each term's functions and its fit, as columns: on the local bases, or as a root of their Gram matrix."""
+
+    def __init__(self, model: FittedModel) -> None:
+        training = training_of(model, "concurvity()")
+        model, self._gram = training.model, training.solution.unit_gram  # its terms are all centred over every row
+        predictor = self._predictor = model.predictor
+        is_wide = [term.pieces and isinstance(model.bases[term.pieces[0].basis], Wide) for term in model.terms]
+        self._wide = {term.label: term for term in compress(model.terms, is_wide)}
+        blocks = [predictor.dense([Piece(ONE, np.ones((1, 1)))])]
+        for term in model.terms:
+            fit = predictor.having(term.pieces).expand(model.coefficients)[:, None]
+            blocks += [fit[:, :0] if term.label in self._wide else _functions(term, training), fit]
+        if isinstance(self._gram, Arrow):
+            self._project = projection_on_effects(predictor, self._gram)
+        else:
+            blocks = self._rooted(blocks)
+        self._constant, *parts = blocks
+        self._terms = {term.label: _Space(*parts[2 * at : 2 * at + 2]) for at, term in enumerate(model.terms)}
+
+    def indices(self, label: str, others: Sequence[str], with_constant: bool) -> list[float]:
+        own = self._terms[label]
+        rest = np.hstack([self._constant[:, : int(with_constant)], *(self._terms[each].functions for each in others)])
+        if not self._wide:
+            return _indices(own, _span(rest), own.functions)
+        candidates = own.functions  # for the most imitable function
+        if label in self._wide:
+            known = np.hstack([self._constant, rest, *(self._terms[each].fit for each in others)])
+            own = own._replace(functions=sampled_functions(self._wide[label], self._predictor))
+            candidates = self._project([self._wide[label]], known)
+        effects = [self._wide[each] for each in others if each in self._wide]
+        rest = np.hstack([rest, self._project(effects, np.hstack([*own, candidates, rest]))])
+        functions, fit, candidates, rest = self._rooted([*own, candidates, rest])
+        return _indices(_Space(functions, fit), _span(rest), np.hstack([candidates, functions]))
+
+    def _rooted(self, blocks: Sequence[Array]) -> list[Array]:
+        stacked = np.hstack(blocks)
+        root = gram_root(stacked.T @ (self._gram @ stacked))
+        return np.split(root, np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
 
 
 def _functions(term: Term, training: TrainingFit) -> Array:
@@ -95,10 +122,10 @@ def resolved(root: Array) -> Array:
     return independent(root, _RESOLUTION * np.linalg.norm(root, axis=0))
 
 
-def _indices(own: _Space, others: Array) -> list[float]:
+def _indices(own: _Space, others: Array, candidates: Array) -> list[float]:
     if not own.functions.any():
         return [np.nan] * len(INDICES)
-    worst = np.linalg.svd(others.T @ _span(own.functions), compute_uv=False).max(initial=0) ** 2
+    worst = np.linalg.svd(others.T @ _span(candidates), compute_uv=False).max(initial=0) ** 2
     shares = [((others.T @ part) ** 2).sum() / ((part**2).sum() or np.nan) for part in (own.fit, own.functions)]
     # The fit may hold a little of the rougher functions that were left out.
     return np.minimum([np.fmax(worst, shares[0]), *shares], 1).tolist()

@@ -1,5 +1,7 @@
 """Which pairs of variables an additive fit misses most."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from gamformula.arrays import Array
+from gamformula.errors import GamError
 from gamformula.inference.diagnostics.concurvity import resolved
 from gamformula.inference.model import FittedModel
 from gamformula.inference.training import training_of
@@ -23,19 +26,20 @@ class _Residuals(NamedTuple):
     scores: Array
     weights: Array
     scale: float
-    units: Array | None  # under a robust covariance, the independent unit that each row belongs to
+    variance_of: Callable[[Array], Array] | None  # under a robust covariance, that of some scores' totals
 
 
 def rank_interactions(model: FittedModel) -> pd.DataFrame:
     """Score tests of the residuals on products of each pair's slowest functions, beyond those functions alone."""
     training = training_of(model, "rank_interactions()")
+    if model.correlation is not None:
+        raise GamError("rank_interactions() takes the errors to be independent. Add an interaction, and use anova().")
     kinds = model.recipe.kinds
     some = slice(None, None, 1 + training.n_rows // _MOST_ROWS)
     _, scores, weights = model.family.working(training.y[some], training.eta[some], training.weights[some])
-    sandwich, units = training.covariance.sandwich, None
-    if sandwich is not None:
-        units = np.arange(len(scores)) if sandwich.clusters is None else sandwich.clusters.codes[some]
-    residuals = _Residuals(scores, weights, model.scale, units)
+    sandwich = training.covariance.sandwich
+    variance_of = None if sandwich is None else partial(sandwich.variance_of, rows=some)
+    residuals = _Residuals(scores, weights, model.scale, variance_of)
     used = dict.fromkeys(key for term in model.terms if term.kind != "random" for key in term.all_keys)
     keys = [key for key in model.recipe.expressions if _is_candidate(key, model, used)]
     features = {key: _features(training.data.columns[key][some], kinds[key].is_factor) for key in keys}
@@ -80,11 +84,10 @@ def _tests(first: Array, second: Array, whole: tuple[bool, bool], residuals: _Re
     root = gram_root(gram)
     beyond_main = np.eye(len(gram))
     beyond_main[:, main] -= least_squares(gram[np.ix_(main, main)], gram[main]).T
-    if residuals.units is None:
+    if residuals.variance_of is None:
         variance = residuals.scale * gram
     else:
-        by_unit = np.array([np.bincount(residuals.units, product * residuals.scores) for product in products])
-        variance = by_unit @ by_unit.T
+        variance = residuals.variance_of(products * residuals.scores)
     order = np.argsort(np.where(main, 0, reach), kind="stable")
     is_new = np.empty(len(gram), bool)
     is_new[order] = resolved(root[:, order])

@@ -10,8 +10,10 @@ lazy from scipy.spatial import KDTree
 from gamformula.arrays import Array
 from gamformula.design import Term
 from gamformula.errors import GamError
+from gamformula.inference.diagnostics.autocorrelation import COLUMNS, SerialResiduals
 from gamformula.inference.model import FittedModel
 from gamformula.inference.training import training_of
+from gamformula.linalg.arrow import symmetric_part
 
 SIGNIFICANT = 0.01  # a model gets several checks, so 5% would raise too many false alarms
 _PATTERN_ROWS = 20_000  # enough to detect a pattern that holds 2% of the residual variance
@@ -21,6 +23,7 @@ _JITTER = 1e-9  # standard deviations, which only breaks ties
 _NEARLY_FULL = 0.9  # of a basis, from where its size may be what limits the edf
 _EXACT_FIT = 1 - 1e-9  # a leverage that is 1 but for rounding
 _QQ_TAIL, _QQ_MIDDLE = 200, 600  # points drawn at each end and between them, where more would overlap
+_NOTABLE_CORRELATION = 0.05  # below it standard errors are off by under 5%, however significant it is
 # Data simulated from seed 0 would otherwise share their random numbers with our own draws.
 _STREAM = 0x6A4D_F0E1
 
@@ -84,14 +87,25 @@ class Diagnostics:
         return frame
 
     def dispersion(self) -> pd.DataFrame:
-        """Pearson's statistic and the test of overdispersion. It has no row where the data set the variance."""
+        """Pearson's statistic and the test of overdispersion. It has no row unless the family sets the variance."""
         family, training, df = self._family, self._training, self._model.df_resid
         binary = family.is_binomial and (training.weights == 1).all()
         frame = pd.DataFrame(columns=["pearson", "df_resid", "ratio", "pvalue"], dtype=float)
-        if family.known_scale and not family.extended and not binary and df >= 1:
+        if family.known_scale and not family.extended and not binary and df >= 1 and self._model.survey is None:
             pearson = self._training.solution.residuals.pearson
             frame.loc[self._model.response] = [pearson, df, pearson / df, self._overdispersion(pearson)]
         return frame
+
+    @cached_property
+    def autocorrelation(self) -> pd.DataFrame:
+        """Of the residuals, before and after whitening. It has no rows unless the errors are correlated."""
+        return pd.DataFrame(columns=COLUMNS, dtype=float) if self._serial is None else self._serial.autocorrelation()
+
+    def correlated_lags(self) -> pd.Index:
+        """Where the whitened residuals' autocorrelation is beyond chance, allowing for the number of lags."""
+        table = self.autocorrelation
+        pvalues = 2 * special.ndtr(-table["after"].abs() * np.sqrt(table["pairs"]))
+        return table.index[(pvalues * len(table) < SIGNIFICANT) & (table["after"].abs() > _NOTABLE_CORRELATION)]
 
     def basis(self) -> pd.DataFrame:
         """Per smooth: its edf against its basis, and whether rows that are close along its variables err alike."""
@@ -103,17 +117,23 @@ class Diagnostics:
 
     @cached_property
     def _pearson(self) -> Array:
-        return self._training.pearson_residuals()
+        return self._training.pearson_residuals() if self._serial is None else self._serial.innovations
+
+    @cached_property
+    def _serial(self) -> SerialResiduals | None:
+        return None if self._training.solution.errors is None else SerialResiduals(self._training)
 
     def _residuals(self) -> Array:
         """Randomised quantile residuals (Dunn and Smyth 1996), or without a distribution scaled deviance ones."""
         family, training, mu, scale = self._family, self._training, self._training.mu, self._model.scale
         if not scale > 0:
             return np.full(len(mu), np.nan)
+        if family.is_normal and self._serial is not None:
+            return self._pearson / np.sqrt(scale)
         # For a Gaussian model the two are the same, and this one keeps its digits in the tails.
         if family.is_normal or not family.has_likelihood:
-            return training.deviance_residuals() / np.sqrt(scale)
-        distribution = family.distribution(mu, training.weights, scale)
+            return training.deviance_residuals() * np.sqrt(training.precisions / training.weights / scale)
+        distribution = family.distribution(mu, training.precisions, scale)
         levels = distribution.cdf(training.y)
         if distribution.discrete:
             shares = np.random.default_rng([_STREAM, self._seed]).random(len(mu))
@@ -123,8 +143,7 @@ class Diagnostics:
     @cached_property
     def _leverage(self) -> Array:
         predictor, training = self._model.predictor, self._training
-        operator = predictor.expand_both(training.solution.operator)
-        operator = (operator + operator.T) * 0.5
+        operator = predictor.expand_both(symmetric_part(training.solution.operator))
         rows = predictor.rows(training.data.columns, training.n_rows)
         weights = self._family.working(training.y, training.eta, training.weights)[2]
         return weights * rows.collect(lambda chunk: chunk.matrix().quadratic(operator))

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
-from gamformula.inference.coefficients import covariance_root
 from gamformula.inference.estimands.estimand import Estimand
 from gamformula.inference.model import FittedModel
+from gamformula.linalg.roots import covariance_root
 
 RESULTS = ["estimate", "se", "lower", "upper"]
 _DRAWS = 10_000  # gives a simultaneous band's multiple to about 0.5%
@@ -24,9 +24,9 @@ class Bands:
     def around(self, model: FittedModel, estimand: Estimand) -> pd.DataFrame:
         """The `RESULTS` for each quantity."""
         estimate, se = estimand.finite(model)
-        critical = model.critical_value(self.alpha)
+        critical = model.critical_value(self.alpha, estimand.df(model, se))
         if self.simultaneous and (se > 0).any():
-            critical = max(critical, _simultaneous(model, estimand, se, self.alpha))
+            critical = np.maximum(critical, _simultaneous(model, estimand, se, self.alpha))
         columns = estimate, se, estimate - critical * se, estimate + critical * se
         return pd.DataFrame(dict(zip(RESULTS, columns, strict=True)))
 

@@ -84,12 +84,13 @@ def _measured(
     model: FittedModel, estimand: Estimand, exposure_changes: bool, alpha: float, **described: Any
 ) -> Contrast:
     (change,), (se,) = estimand.finite(model)
-    values = change + model.critical_value(alpha) * np.array([0, -se, se])
+    df = estimand.df(model, np.array([se]))
+    values = change + model.critical_value(alpha, df) * np.array([0, -se, se])
     is_ratio = model.family.link in (LOGIT, LOG)
     measure = _measure(model.family, exposure_changes)
     with np.errstate(over="ignore"):
         estimate, lower, upper = map(float, np.exp(values) if is_ratio else values)
-    pvalue = float(model.pvalues(np.array(change / se))) if se > 0 else np.nan
+    pvalue = float(model.pvalues(np.array([change / se]), df)[0]) if se > 0 else np.nan
     return Contrast(
         measure=measure,
         estimate=estimate,

@@ -10,9 +10,10 @@ lazy from scipy.sparse import csr_array
 from gamformula.arrays import Array
 from gamformula.bases import Columns
 from gamformula.design import Piece, Predictor
-from gamformula.inference.covariance.blocks import dense_part
 from gamformula.inference.model import FittedModel, moves_along
 from gamformula.linalg import Arrow, Square
+from gamformula.linalg.arrow import dense_part
+from gamformula.linalg.tails import tail_forms
 
 _BLOCK = 4096  # quantities whose variances are formed at once, which bounds the memory
 
@@ -68,6 +69,12 @@ class Estimand:
         is_unbounded = self.moves_along(model.unbounded_directions)
         return np.where(is_unbounded, np.nan, self.value), np.where(is_unbounded, np.nan, self.errors(model))
 
+    def df(self, model: FittedModel, errors: Array) -> Array | None:
+        """Satterthwaite's, where the model has them, as far as the quantities depend on the parametric terms."""
+        if not model.has_own_df:
+            return None
+        return model.df_of((self.functions @ self.expansion[:, : model.to_named.shape[1]]).toarray(), errors**2)
+
     def moves_along(self, directions: Array | None) -> Array:
         """Mark the quantities that change along any of these directions of the first few coefficients."""
         marks = np.zeros(len(self.value), bool)
@@ -94,7 +101,7 @@ class Estimand:
             levels = self.functions @ self.expansion[:, len(dense) :]
             if levels.nnz:
                 variances += 2 * (functions @ leading).multiply(levels @ covariance.side).sum(axis=1)
-                variances += levels.power(2) @ covariance.tail
+                variances += tail_forms(covariance.tail, levels)
                 variances += np.vecdot(levels @ covariance.left, levels @ covariance.right)
         return variances
 

@@ -1,6 +1,6 @@
 """The bootstrap, by random weights (Rubin 1981): it suits every family, and never loses a rare level.
 
-Where there are clusters or PSUs, it resamples those.
+Where there are clusters, PSUs or series, it resamples those.
 """
 
 import warnings
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from gamformula.arrays import Array
-from gamformula.data.model_data import CLUSTER, WEIGHTS
+from gamformula.data.model_data import CLUSTER, SERIES, WEIGHTS, ModelData
 from gamformula.data.survey import Strata
 from gamformula.errors import ConvergenceWarning, ExtrapolationWarning, GamError, ignoring
 from gamformula.inference import prediction
@@ -24,9 +24,11 @@ from gamformula.inference.estimands.effects import effect
 from gamformula.inference.model import FittedModel, StoredStatistics, check_alpha
 from gamformula.inference.points import points_for
 from gamformula.inference.training import fit_model, training_of
+from gamformula.linalg.sparse import factorise_sparse
 from gamformula.progress import showing_progress
 
 _ABSENT = 1e-6  # the weight of a cluster that was not drawn. Zero would lose any level that it alone has
+_FEWEST_SERIES = 10  # with which 95% intervals of a mean already cover only 90%
 
 
 class Bootstrap:
@@ -94,17 +96,18 @@ def bootstrap(model: FittedModel, count: int, seed: Any) -> Bootstrap:
     spec = spec if spec.survey is None else solve_under_design(spec, data)[0]
     # Random weights double the noise that the choice of smoothness sees, so let each df count twice.
     spec = replace(spec, gamma=2 * spec.gamma, cov_type="nonrobust")
-    strata = data.strata if model.n_clusters is None else Strata.single(model.n_clusters)
+    strata, units = _units(model, data)
     refits = []
     with showing_progress("Bootstrapping"):
         for _ in range(count):
             if strata is None:
                 multipliers = generator.exponential(size=model.nobs)
             else:
-                multipliers = _resampled(strata, generator)[data.columns[CLUSTER]]
+                multipliers = _resampled(strata, generator)[units]
             refit = fit_model(spec, data.with_column(WEIGHTS, training.weights * multipliers))
             if refit.converged:
-                refits.append(replace(refit, statistics=StoredStatistics()))  # without its rows
+                coefficients = refit.coefficients + _from_other_groups(model, refit, generator)
+                refits.append(replace(refit, coefficients=coefficients, statistics=StoredStatistics()))  # without rows
     if len(refits) < 2:
         raise GamError(
             "The refits did not converge, so there is no bootstrap. Raise max_cycles, or simplify the model."
@@ -113,6 +116,39 @@ def bootstrap(model: FittedModel, count: int, seed: Any) -> Bootstrap:
         message = f"{count - len(refits)} of the {count} refits did not converge, and are left out."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return Bootstrap(model, refits)
+
+
+def _units(model: FittedModel, data: ModelData) -> tuple[Strata | None, Array | None]:
+    """What is resampled, and which of those each row is in. None stands for the rows themselves."""
+    if model.correlation is None:
+        strata = data.strata if model.n_clusters is None else Strata.single(model.n_clusters)
+        return strata, data.columns.get(CLUSTER)
+    series, codes = np.unique(data.columns[SERIES], return_inverse=True)
+    if len(series) < _FEWEST_SERIES:
+        raise GamError(
+            f"With correlated errors the bootstrap resamples whole series, and needs {_FEWEST_SERIES} of them, not "
+            f"{len(series)}. Use posterior() for draws."
+        )
+    return Strata.single(len(series)), codes
+
+
+def _from_other_groups(model: FittedModel, refit: FittedModel, generator: np.random.Generator) -> Array | float:
+    """Weights move the rows, but not the random effects behind them. So draw new means u for those, which add RSu."""
+    original, solution = (training_of(each, "bootstrap()").solution for each in (model, refit))
+    is_random, places = _random_coefficients(model), _random_coefficients(refit)
+    if not is_random.any():
+        return 0.0
+    noise = generator.normal(0, np.sqrt(original.scale), (np.count_nonzero(is_random), 1))
+    means = np.zeros(len(places))
+    means[places] = factorise_sparse(original.penalty.among(is_random).matrix).correlate(noise)[:, 0]
+    return solution.operator @ solution.penalty.times(means)
+
+
+def _random_coefficients(model: FittedModel) -> Array:
+    marks = np.zeros(len(model.coefficients), bool)
+    for term in model.random_effects:
+        marks[term.coefficients] = True
+    return marks & training_of(model, "bootstrap()").solution.penalty.penalised
 
 
 def _resampled(strata: Strata, generator: np.random.Generator) -> Array:

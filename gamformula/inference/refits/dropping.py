@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gamformula.data import code_terms
-from gamformula.formula import Formula, ParametricTerm, SmoothTerm
+from gamformula.formula import Formula, ParametricTerm, RandomTerm, SmoothTerm
 from gamformula.inference.comparison.added_terms import dropped_term_test
 from gamformula.inference.comparison.anova import LEAST_DF, analyse_deviance
 from gamformula.inference.model import FittedModel
@@ -35,7 +35,7 @@ def drop_each(model: FittedModel) -> pd.DataFrame:
 
 def _test(smaller: FittedModel, model: FittedModel, label: str) -> Test:
     """A parametric term has the df of the rank lost, and a smooth at least its edf, however the others change."""
-    if model.cov_type in ROBUST:  # a fall in deviance would ignore that covariance
+    if model.cov_type in ROBUST or model.has_dependent_rows:  # a fall in deviance would take rows to be independent
         return dropped_term_test(smaller, model, label)
     analysis = analyse_deviance([smaller, model], None)
     last = analysis.frame.iloc[-1]
@@ -52,7 +52,7 @@ def _test(smaller: FittedModel, model: FittedModel, label: str) -> Test:
 
 def _is_marginal(term: ParametricTerm | SmoothTerm, formula: Formula) -> bool:
     """As in R, a term stays while an interaction that contains it does. So does a smooth under a surface."""
-    return any(_variables(term) < _variables(other) for other in formula)
+    return any(_variables(term) < _variables(other) for other in formula if not isinstance(other, RandomTerm))
 
 
 def _variables(term: ParametricTerm | SmoothTerm) -> set[str]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.inference.covariance.ladder import held_functions, residual_function, smooth_functions
-from gamformula.inference.covariance.ladder import orthonormal_beyond as orthonormal_beyond
 from gamformula.inference.covariance.sandwich import Sandwich
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.significance.chisquare import mixture_tail
@@ -38,7 +37,7 @@ def score_test(smooth: FittedSmooth, covariance: Covariance, df_resid: float | N
     meat = (
         gram * solution.scale if covariance.sandwich is None else _null_meat(smooth, covariance.sandwich, beyond_lines)
     )
-    variance = jacobian.T @ meat @ jacobian + cross @ covariance.bias @ cross.T
+    variance = jacobian.T @ meat @ jacobian + covariance.bias_of(cross)
     is_survey = covariance.sandwich is not None and covariance.sandwich.cov_type == "survey"
     return _combined(scores, variance, len(term.keys), df_resid, is_survey)
 

@@ -8,12 +8,16 @@ import pandas as pd
 from gamformula.arrays import Array
 from gamformula.design import Term
 from gamformula.inference.covariance.ladder import residual_function
+from gamformula.inference.covariance.parameters import covariance_errors
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.model import FittedModel
+from gamformula.inference.satterthwaite import joint_df
 from gamformula.inference.significance.pvalues import Test, whole_rank
+from gamformula.inference.significance.robust_variance_test import robust_variance_test
 from gamformula.inference.significance.score_tests import score_test
-from gamformula.inference.significance.variance_tests import robust_variance_test, variance_test
+from gamformula.inference.significance.variance_test import variance_test
 from gamformula.inference.significance.wald import parametric_test, smooth_test
+from gamformula.linalg.decompositions import gram_root
 from gamformula.solver.smooths import FittedSmooth
 
 _SWAMPED = 0.9  # the share of a smooth's variance that is only its level, from which that level is left out
@@ -61,37 +65,52 @@ class TermTests:
             return [np.nan, *Test(), *Test()]
         if not self._testable(smooth.term):
             return [edf, *Test(), *Test()]
-        return [edf, *self._any_effect(smooth), *self._nonlinearity(smooth, edf)]
+        df = self._denominator_df(smooth)
+        return [edf, *self._any_effect(smooth, df), *self._nonlinearity(smooth, edf, df)]
 
-    def _any_effect(self, smooth: FittedSmooth) -> Test:
+    def _denominator_df(self, smooth: FittedSmooth) -> float | None:
+        """Where the model has Satterthwaite's, those of as many of the smooth's least certain functions as its edf."""
+        model, term = self._model, smooth.term
+        if not model.has_own_df or term.kind == "random":
+            return model.denominator_df
+        block = np.ix_(term.coefficients, term.coefficients)
+        root, own = gram_root(self._solution.information[block]), self._covariance.total[block]
+        functions = np.linalg.eigh(root @ own @ root.T)[1][:, -max(round(smooth.edf), 1) :].T @ root
+        errors = covariance_errors(self._solution, self._covariance.sensitivity, term.coefficients)
+        return joint_df(functions, own, errors, model.df_resid)
+
+    def _any_effect(self, smooth: FittedSmooth, df: float | None) -> Test:
         model, covariance, term = self._model, self._covariance, smooth.term
         if term.is_local or term.is_interaction:
-            return score_test(smooth, covariance, model.denominator_df, beyond_lines=False)
+            return score_test(smooth, covariance, df, beyond_lines=False)
         if model.cov_type in ("survey", "HAC") and smooth.test_basis:  # for the reason given below for clusters
-            return score_test(smooth, covariance, model.denominator_df, beyond_lines=False)
+            return score_test(smooth, covariance, df, beyond_lines=False)
         at = term.coefficients
-        if self._solution.penalty[at].all() and covariance.sandwich is not None:
+        if self._solution.penalty.penalised[at].all() and covariance.sandwich is not None:
             return robust_variance_test(term, model, covariance.sandwich)
-        if self._solution.penalty[at].all():
-            return variance_test(term, model, covariance)
+        if self._solution.penalty.penalised[at].all():
+            return variance_test(term, model, self._solution)
+        if model.has_dependent_rows and smooth.test_basis and smooth.to_mgcv is None:
+            # A curve's smoothness trades off against the groups' variance, and a few groups leave that to chance.
+            return score_test(smooth, covariance, df, beyond_lines=False)
         if model.n_clusters is not None and smooth.test_basis:
             # Wood's test inverts the covariance on as many directions as the smooth has edf. Correlated rows inflate
             # those, and the clusters are then too few to estimate it.
-            return score_test(smooth, covariance, model.denominator_df, beyond_lines=False)
+            return score_test(smooth, covariance, df, beyond_lines=False)
         first = None if smooth.to_mgcv is None else np.linalg.solve(smooth.to_mgcv, np.eye(len(at))[0])
         own = covariance.total[np.ix_(at, at)]
         gram = self._without_level(term, self._solution.information[np.ix_(at, at)], own)
         rank = round(float(covariance.reference_df[at].sum()), _RANK_DIGITS)
-        return smooth_test(model.coefficients[at], own, gram, rank, model.denominator_df, first)
+        return smooth_test(model.coefficients[at], own, gram, rank, df, first)
 
-    def _nonlinearity(self, smooth: FittedSmooth, edf: float) -> Test:
+    def _nonlinearity(self, smooth: FittedSmooth, edf: float, df: float | None) -> Test:
         if smooth.linear_part is None:
             return Test()
         if smooth.has_shape:  # a departure from a line may be one that the shape rules out
             return Test()
         if self._nominal_df and self._covariance.sandwich is None:
             return self._hastie_nonlinearity(smooth.term, edf)
-        return score_test(smooth, self._covariance, self._model.denominator_df, beyond_lines=True)
+        return score_test(smooth, self._covariance, df, beyond_lines=True)
 
     def _without_level(self, term: Term, gram: Array, covariance: Array) -> Array:
         """X'WX - X'w w'X / sum(w), which measures the smooth about its weighted mean, where that matters.

@@ -4,8 +4,10 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.inference.model import FittedModel, SurveyDesign
+from gamformula.inference.satterthwaite import joint_df
 from gamformula.inference.significance.chisquare import mixture_tail
 from gamformula.inference.significance.pvalues import Test, as_test, whole_rank
+from gamformula.linalg.arrow import dense_part
 from gamformula.linalg.decompositions import gram_root, scaled_eigh
 
 # The share of the largest eigenvalue below which another is rounding error.
@@ -25,6 +27,9 @@ def parametric_test(model: FittedModel, restrictions: Array) -> Test:
     chi_square = float((scores**2 / values[kept]).sum())
     if model.survey is not None:
         return _design_test(chi_square, count, model.survey, adjusted=bool(model.smooths))
+    if model.has_own_df and (errors := model.statistics.covariance_errors) is not None:
+        covariance = dense_part(model.covariance)[:size, :size]
+        return whole_rank(chi_square, kept.sum(), joint_df(restrictions, covariance, errors, model.df_resid))
     if model.n_clusters is None:
         return whole_rank(chi_square, kept.sum(), model.denominator_df)
     return _hotelling(chi_square, count, model.n_clusters - 1)
@@ -58,7 +63,7 @@ def smooth_test(
     root = gram_root(gram)
     values, vectors = np.linalg.eigh(root @ covariance @ root.T)
     available = int((values > _SINGULAR_SMOOTH * values.max(initial=0)).sum())
-    if not available:
+    if not (available and rank > 0):  # a fit that is singular to rounding can have any rank
         return Test()
     rank = min(rank, available)
     whole = int(rank)

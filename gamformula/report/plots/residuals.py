@@ -1,4 +1,4 @@
-"""The four panels of `check()`."""
+"""The panels of `check()`."""
 
 from typing import Any
 
@@ -19,7 +19,8 @@ _NAMED = 3
 
 def plot_checks(diagnostics: Diagnostics, response: str, residual: str, ax: Any, pyplot: bool) -> Figure:
     """`response` and `residual` are the names of those axes."""
-    figure, axes = canvas(4, ax, None, None, pyplot)
+    lags = diagnostics.autocorrelation
+    figure, axes = canvas(6 if len(lags) else 4, ax, 2, None, pyplot)
     rows = diagnostics.rows
     _qq(axes[0], diagnostics.qq())
     style.label(axes[0], "Normal QQ plot", "Normal quantile", residual)
@@ -31,6 +32,9 @@ def plot_checks(diagnostics: Diagnostics, response: str, residual: str, ax: Any,
     style.label(axes[2], "Response, with binned means", "Fitted value", response)
     _influence(axes[3], rows, diagnostics.most_influential(_NAMED))
     style.label(axes[3], "Influence", "Leverage", "Cook's distance")
+    for panel, when in zip(axes[4:], ("before", "after"), strict=False):
+        _autocorrelation(panel, lags, when)
+        style.label(panel, f"Residuals {when} whitening", "Lag", "Autocorrelation")
     for each in axes:
         style.number_ticks(each.xaxis)
         style.number_ticks(each.yaxis)
@@ -43,6 +47,16 @@ def _qq(ax: Axes, qq: pd.DataFrame) -> None:
         ax.fill_between(x, qq["lower"], qq["upper"], color=style.GREY, alpha=0.2, linewidth=0, gid="band")
     _diagonal(ax, x)
     ax.plot(x, qq["residual"], "o", color=style.BLUE, markersize=2.5, markeredgewidth=0, gid="residuals")
+
+
+def _autocorrelation(ax: Axes, lags: pd.DataFrame, when: str) -> None:
+    limit = np.minimum(lags["limit"], 1)
+    ax.fill_between(lags.index, -limit, limit, color=style.GREY, alpha=0.2, linewidth=0, step="mid", gid="band")
+    style.reference_line(ax, 0)
+    ax.vlines(lags.index, 0, lags[when], colors=[style.BLUE], gid="autocorrelation")
+    ax.plot(lags.index, lags[when], "o", color=style.BLUE, markersize=3)
+    both = lags[["before", "after", "limit"]].to_numpy()
+    ax.set_ylim(min(both.min(), -limit.max()) - 0.05, max(both[:, :2].max(), limit.max()) + 0.05)
 
 
 def _diagonal(ax: Axes, x: Array) -> None:

@@ -16,7 +16,7 @@ from gamformula.report.plots import style
 from gamformula.report.plots.canvas import canvas
 from gamformula.report.plots.limits import can_share, limits
 from gamformula.report.plots.options import Options
-from gamformula.report.plots.random_effects import RandomEffects
+from gamformula.report.plots.random_effects import RandomEffects, random_effects
 from gamformula.report.plots.series import Curves, Points, SeriesPanel
 from gamformula.report.plots.surfaces import Surface, share_colours, surfaces
 from gamformula.report.plots.view import Level, View
@@ -116,7 +116,7 @@ def _panels(model: FittedModel, terms: Sequence[Term], level: Level, options: Op
     except GamError as error:
         return [Notice(first.source, str(error))]
     if first.is_iid:
-        return [RandomEffects(view)]
+        return random_effects(view)
     if len(view.numerics) > 1:
         return [panel if panel.estimate.count() else Notice(panel.title, _UNKNOWN) for panel in surfaces(view)]
     series = Curves(view) if view.numerics else Points(view)

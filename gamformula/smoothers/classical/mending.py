@@ -89,7 +89,7 @@ def _rounded(k: float | None) -> int | None:
 
 
 def _note(request: Request, mend: str) -> None:
-    request.notes.append(Note("uncoded", text=f"As in mgcv, {request.term.label} {mend}."))
+    request.notes.append(Note("mended", term=request.term.label, mend=mend))
 
 
 def _changed(request: Request, changes: dict[str, Any]) -> Request:

@@ -1,18 +1,19 @@
 """`bs="re"` and `"fs"`: random intercepts, slopes and curves."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
-from gamformula.bases import Basis, Indicator, Products, Tensor
+from gamformula.bases import Basis, Combinations, Indicator, Mixed, Products, Tensor
 from gamformula.rows import Chunk, Span
-from gamformula.smoothers.classical.margin import MOST_LOCAL_FUNCTIONS, Margin, MarginRequest
+from gamformula.smoothers.classical.margin import Margin, MarginRequest
 from gamformula.smoothers.classical.product import given_sp
 from gamformula.smoothers.classical.scaling import penalty_scale
 from gamformula.smoothers.penalties import demmler_reinsch, spectrum
 from gamformula.smoothers.protocol import Penalised, Plan, Request, SmoothKind
 
-_MOST_LEVELS = 200_000  # each has a dense row of products with the other terms' functions
+_MOST_COMBINATIONS = 200_000
 
 
 def plan_random_effect(request: Request) -> Plan:
@@ -22,10 +23,25 @@ def plan_random_effect(request: Request) -> Plan:
         raise request.formula_error("with sp=0 nothing is random. Write it as an ordinary factor.")
     indicators, numbers = split_variables(request)
     slopes: list[Basis] = [Products.unchanged(key) for key in numbers]
-    basis = Tensor.of(*indicators, *slopes)
+    # As in mgcv, a combination that no row has gets a coefficient too, unless there are too many of those.
+    is_complete = prod(indicator.size for indicator in indicators) <= _MOST_COMBINATIONS
+    groups = indicators if is_complete else [occurring_groups(request, tuple(each.key for each in indicators))]
+    basis = Tensor.of(*groups, *slopes)
     scale = _largest_square(request, numbers) if numbers else 1.0
     block = Penalised(np.ones(basis.size), np.full((basis.size, 1), scale or 1.0), given_sp(request, 1))
     return Plan("random effect", basis, lambda gram, means: [block], kind=SmoothKind.RANDOM_EFFECT)
+
+
+def occurring_groups(request: Request, keys: tuple[str, ...]) -> Basis:
+    """An indicator for each combination of these factors' levels that some row has."""
+    counts = tuple(len(request.sample.levels[key]) for key in keys)
+    if len(keys) == 1:
+        return Indicator(keys[0], counts[0])
+    if prod(counts) > np.iinfo(np.int64).max:
+        raise request.data_error("its factors have too many combinations. Give the groups a column of their own.")
+    groups = Combinations(keys, counts, np.empty(0, np.int64))
+    (found,) = request.sample.rows.total(lambda chunk: [[np.unique(groups.numbers(chunk.columns))]])
+    return replace(groups, cells=np.unique(np.concatenate(found)))
 
 
 def _largest_square(request: Request, keys: tuple[str, ...]) -> float:
@@ -57,12 +73,8 @@ def plan_factor_curves(request: Request, margin: Margin, groups: Indicator) -> P
     curve = np.hstack([modes[:, ::-1], free])
     penalty_of = np.append(np.zeros(modes.shape[1], int), 1 + np.arange(n_free))
     penalties = np.eye(1 + n_free)[penalty_of] * penalty_scale(request.sample, [(margin.basis, curve)])
-    if groups.size * margin.basis.size > MOST_LOCAL_FUNCTIONS:
-        raise request.data_error(f"{groups.key} has too many levels ({groups.size}) for a curve each.")
-    block = Penalised(
-        np.kron(np.eye(groups.size), curve), np.tile(penalties, (groups.size, 1)), given_sp(request, 1 + n_free)
-    )
-    basis = Tensor((groups, margin.basis))
+    basis = Tensor((groups, Mixed((margin.basis,), curve)))
+    block = Penalised(np.ones(basis.size), np.tile(penalties, (groups.size, 1)), given_sp(request, 1 + n_free))
     return Plan(
         "random curves", basis, lambda gram, means: [block], cyclic=margin.cyclic, kind=SmoothKind.RANDOM_CURVES
     )
@@ -87,6 +99,4 @@ def split_variables(request: Request) -> tuple[list[Indicator], tuple[str, ...]]
         # mgcv would take numbered groups for a single slope, without a word.
         key = request.keys[-1]
         raise request.data_error(f"it needs a factor, and {key} is numeric. If it labels groups, write factor({key}).")
-    if prod(indicator.size for indicator in indicators) > _MOST_LEVELS:
-        raise request.data_error(f"its factors have more than {_MOST_LEVELS:,} levels together.")
     return indicators, tuple(key for key in request.keys if key not in levels)
