@@ -7,6 +7,7 @@ from gamformula.bases.plain import Constant, Indicator, Level, Products
 from gamformula.bases.radial import Radial
 from gamformula.bases.spline import Spline
 from gamformula.bases.tensor import Tensor
+from gamformula.bases.warp import Warp
 
 __all__ = [
     "Basis",
@@ -21,5 +22,6 @@ __all__ = [
     "Radial",
     "Spline",
     "Tensor",
+    "Warp",
     "Wide",
 ]

@@ -9,6 +9,7 @@ lazy from scipy.spatial import KDTree
 
 from gamformula.arrays import Array
 from gamformula.bases.basis import Columns, locate
+from gamformula.bases.warp import Warp, warped
 from gamformula.linalg.band import Band
 
 
@@ -20,6 +21,7 @@ class Nearest:
     centres: Array
     scales: Array
     points: Array  # (points, variables), centred, scaled and sorted
+    warps: tuple[Warp, ...] = ()  # of a surface's centred and scaled variables, along which distance is measured
 
     @property
     def size(self) -> int:
@@ -31,9 +33,9 @@ class Nearest:
             nearest = locate(middles, columns[self.keys[0]], compiled)
         else:
             rows = (np.column_stack([columns[key] for key in self.keys]) - self.centres) / self.scales
-            nearest = self._tree.query(rows)[1]
+            nearest = self._tree.query(warped(rows, self.warps))[1]
         return Band(nearest.astype(np.int32)[None], np.ones((1, 1, n_rows)))
 
     @cached_property
     def _tree(self) -> Any:
-        return KDTree(self.points)
+        return KDTree(warped(self.points, self.warps))

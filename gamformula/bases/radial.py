@@ -11,38 +11,53 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases.basis import Columns
 from gamformula.bases.panels import TERMS, Panel
+from gamformula.bases.warp import Warp, warped
 from gamformula.linalg.band import Band
 
 _CELLS_AT_ONCE = 40_000  # of the points-by-knots matrix, so that it stays in cache
+_LINE_REACH = 1e5  # reaches, which hold the tail of a warped variable, and leave its bulk ten digits
 _PANELS_FROM_KNOTS, _PANELS_FROM_POINTS = 3 * TERMS, 4000  # below either, plain sums are the faster
 
 
 @dataclass(frozen=True, eq=False)
 class Radial:
-    """Combinations of radial functions at `knots`, then the monomials of degree below `order`."""
+    """Combinations of radial functions at `knots`, then the monomials of degree below `order`.
+
+    With `warps`, both are functions of the warped variables, and each variable that is warped follows as it is.
+    """
 
     keys: tuple[str, ...]
     centres: Array
     scales: Array
-    knots: Array  # (knots, variables), centred and scaled
+    knots: Array  # (knots, variables), centred, scaled, warped and along the `axes`
     combinations: Array  # (knots, functions)
     order: int
     power: int  # of the distance; 2 * order - variables for a thin plate
     reach: float | None = None  # see `drawn_in`
+    warps: tuple[Warp, ...] = ()  # of the centred and scaled variables
+    axes: Array | None = None  # (variables, axes): the linear map after which distances are measured
 
     @property
     def size(self) -> int:
-        return self.combinations.shape[1] + len(_exponents(len(self.keys), self.order))
+        return self.combinations.shape[1] + len(_exponents(len(self.keys), self.order)) + len(self.warped_variables)
+
+    @property
+    def warped_variables(self) -> list[int]:
+        return [variable for variable, warp in enumerate(self.warps) if not warp.is_identity]
 
     def evaluate(self, columns: Columns, n_rows: int, compiled: bool = False) -> Band:
         return Band.full(self.at(np.array([columns[key] for key in self.keys]).T).T)
 
     def at(self, points: Array) -> Array:
         """The (points, functions) matrix."""
-        points = drawn_in((points - self.centres) / self.scales, self.reach)
+        scaled = (points - self.centres) / self.scales
+        points = drawn_in(warped(scaled, self.warps), self.reach)
         count = self.combinations.shape[1]
         matrix = np.empty((self.size, len(points)))
-        matrix[count:] = monomials(points, self.order).T
+        lines = drawn_in(scaled[:, self.warped_variables], self.reach and _LINE_REACH * self.reach)
+        matrix[count:] = np.vstack([monomials(points, self.order).T, lines.T])
+        if self.axes is not None:
+            points = points @ self.axes
         if self._modes is not None:
             _deflate(points, self.knots, self._modes, self.power, matrix[:count])
         elif len(self.keys) == 2 and len(self.knots) > _PANELS_FROM_KNOTS and len(points) > _PANELS_FROM_POINTS:

@@ -84,9 +84,10 @@ class Spline:
             return cardinal[:, :-1]
         return cardinal
 
-    def curvature(self) -> Array:
-        """The matrix whose quadratic form is the integral of the squared second derivative of a cubic spline."""
-        _, _, squares, cubes = self._intervals.polynomials[:, :, 1:-1] * self._intervals.rates[1:-1] ** 1.5
+    def curvature(self, weights: Array | float = 1.0) -> Array:
+        """The quadratic form that integrates a cubic spline's squared second derivative, with a weight per interval."""
+        factors = self._intervals.rates[1:-1] ** 1.5 * np.sqrt(weights)
+        _, _, squares, cubes = self._intervals.polynomials[:, :, 1:-1] * factors
         # For a piece with coefficients c, the integral of (2 c2 + 6 c3 t)^2 from 0 to 1 is (2 c2 + 3 c3)^2 + 3 c3^2.
         values = np.concatenate([2 * squares + 3 * cubes, 3**0.5 * cubes], axis=1)
         starts = self._intervals.starts[1:-1]

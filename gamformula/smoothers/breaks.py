@@ -3,6 +3,7 @@
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases.warp import IDENTITY, Warp
 from gamformula.rows import QuantileSummary
 
 _TIE_BREAK = 1e-7 * np.pi  # keeps evenly spaced data off exact halves, where rounding would let the units decide
@@ -11,14 +12,15 @@ _SAME_WITHIN = 1e-7  # of a typical gap: knots this close make a spline's penalt
 _ROUNDING_STEPS = 8  # of floating point, which is as much as arithmetic on equal values parts them by
 
 
-def balanced_breaks(summary: QuantileSummary, count: int) -> Array:
-    """About `count` data values, ends included, evenly spaced in the mean of rank and position.
+def balanced_breaks(summary: QuantileSummary, count: int, warp: Warp = IDENTITY) -> Array:
+    """About `count` data values, ends included, evenly spaced in the mean of rank and position along `warp`.
 
     Ranks alone starve the long tail of a skewed variable, and positions alone its bulk.
     """
     values, ranks = summary.values, summary.ranks
     if len(values) > count:
-        steps = (ranks[1:] - ranks[:-1]) / ranks[-1] + (values[1:] - values[:-1]) / (values[-1] - values[0])
+        places = warp(values)
+        steps = (ranks[1:] - ranks[:-1]) / ranks[-1] + (places[1:] - places[:-1]) / (places[-1] - places[0])
         for _ in range(_CAPPING_ROUNDS):  # a gap can use only one interval, however wide it is
             if steps.max() <= (widest := steps.sum() / (count - 1)):
                 break

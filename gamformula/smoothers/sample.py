@@ -1,13 +1,16 @@
 """What smoothers may ask about the rows before the fit. No answer depends on the rows' order."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 
 import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Basis, Constant
+from gamformula.bases.warp import IDENTITY, Warp
 from gamformula.rows import Chunk, QuantileSummary, Source
 from gamformula.smoothers.breaks import around, balanced_breaks, subdivided
+from gamformula.smoothers.evening import evening_warp
 from gamformula.smoothers.sites import PointSample, Sites, exact_sites, merged_sites
 
 _TAIL = 0.01  # of the rows at each end, which may be outliers and are left out of a variable's spread
@@ -24,6 +27,28 @@ class Sample:
         self._standardisations: dict[str, tuple[float, float]] = {}
         self._exact_sites: dict[tuple[str, ...], Sites] = {}
         self._grids: dict[tuple[tuple[str, ...], int], Sites] = {}
+        self._warps: dict[str, Warp] = {}
+        self._evened: dict[tuple[str, ...], Sample] = {}
+
+    def evened(self, keys: tuple[str, ...]) -> Sample:
+        """The same rows, with breaks, spreads and standardisations taken along warps of any uneven variables."""
+        if keys not in self._evened:
+            warps = {key: warp for key in keys if not (warp := evening_warp(self[key])).is_identity}
+            evened = copy(self)
+            if warps:
+                evened._warps, evened._standardisations, evened._grids = warps, {}, {}
+            evened._evened = {}
+            self._evened[keys] = evened
+        return self._evened[keys]
+
+    def warp(self, key: str) -> Warp:
+        return self._warps.get(key, IDENTITY)
+
+    def warps(self, keys: Sequence[str], centres: Array, scales: Array) -> tuple[Warp, ...]:
+        """For the variables once they are centred and scaled. If none is warped, there are none."""
+        if self._warps.keys().isdisjoint(keys):
+            return ()
+        return tuple(self.warp(key).standardised(*each) for key, *each in zip(keys, centres, scales, strict=True))
 
     def where(self, key: str, code: int) -> Sample:
         return Sample(self.rows.where(key, code), self.levels)
@@ -47,16 +72,17 @@ class Sample:
 
     def spread(self, key: str) -> float:
         """The range without its tails, or all of it when that leaves nothing."""
-        low, high = self[key].quantiles(np.array([_TAIL, 1 - _TAIL]))
-        return float(high - low or np.ptp(self[key].ends))
+        warp = self.warp(key)
+        low, high = warp(self[key].quantiles(np.array([_TAIL, 1 - _TAIL])))
+        return float(high - low or np.ptp(warp(self[key].ends)))
 
     def standardisation(self, keys: Sequence[str]) -> tuple[Array, Array]:
         """Means and standard deviations."""
         if new := [key for key in keys if key not in self._standardisations]:
-            origins, n = self.medians(new), self.n_rows
+            origins, n = self._warped_medians(new), self.n_rows
 
             def add_up(chunk: Chunk) -> list[Array]:
-                offsets = np.array([chunk.columns[key] for key in new]) - origins[:, None]
+                offsets = np.array([self.warp(key)(chunk.columns[key]) for key in new]) - origins[:, None]
                 return [offsets.sum(axis=1), np.einsum("ij,ij->i", offsets, offsets)]
 
             sums, squares = self.rows.total(add_up)
@@ -70,7 +96,10 @@ class Sample:
         means, deviations = self.standardisation(keys)
         spreads = np.array([self.spread(key) for key in keys])
         swamped = deviations > spreads
-        return np.where(swamped, self.medians(keys), means), np.where(swamped, spreads / 4, deviations)
+        return np.where(swamped, self._warped_medians(keys), means), np.where(swamped, spreads / 4, deviations)
+
+    def _warped_medians(self, keys: Sequence[str]) -> Array:
+        return np.array([self.warp(key)(self[key].quantiles(0.5)) for key in keys])
 
     def distinct_points(self, keys: Sequence[str]) -> Array:
         """As (points, variables). Ask only after `count_distinct` has shown that they are few."""
@@ -91,7 +120,7 @@ class Sample:
 
     def breaks(self, key: str, count: int) -> Array:
         """About `count` data values, ends included, evenly spaced in the mean of rank and position."""
-        return balanced_breaks(self[key], count)
+        return balanced_breaks(self[key], count, self.warp(key))
 
     def sites(self, keys: Sequence[str], edges: Sequence[Array] | None = None) -> Sites:
         """The cells between `edges` that hold rows, or without them the distinct points."""
@@ -112,6 +141,10 @@ class Sample:
             if len(sites.points) >= least or sites.distinct.max() == 1:
                 break
         return sites
+
+    def share_filled(self, keys: Sequence[str]) -> float:
+        """The share of a coarse grid's cells that hold rows."""
+        return self._grid_sites(tuple(keys), 0).share_filled
 
     def _grid_sites(self, keys: tuple[str, ...], halvings: int) -> Sites:
         if (keys, halvings) not in self._grids:

@@ -20,9 +20,12 @@ class SiteFinder:
     edges: dict[str, Array]
     occupied: Array
 
+    @property
+    def n_cells(self) -> int:
+        return prod(len(cuts) + 1 for cuts in self.edges.values())
+
     def __call__(self, chunk: Chunk) -> Array:
-        cells = chunk.cells(self.edges)
-        size = prod(len(cuts) + 1 for cuts in self.edges.values())
+        cells, size = chunk.cells(self.edges), self.n_cells
         if size > min(chunk.n_rows, _LARGEST_TABLE):
             return self.occupied.searchsorted(cells)
         return self.occupied.searchsorted(np.arange(size))[cells]
@@ -36,6 +39,17 @@ class Sites:
     counts: Array  # of rows
     distinct: Array  # of distinct points; for a merged surface, the most that there can be
     find: SiteFinder
+
+    @property
+    def share_filled(self) -> float:
+        """The share of the grid's cells that hold rows."""
+        return len(self.points) / self.find.n_cells
+
+    @property
+    def crowding(self) -> float:
+        """Morisita's index: how much likelier two points are to share a cell than if they were scattered evenly."""
+        shares = self.distinct / self.distinct.sum()
+        return float(shares @ (self.distinct - 1) / self.distinct.sum() * self.find.n_cells)
 
     @property
     def places(self) -> Array:

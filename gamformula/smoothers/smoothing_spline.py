@@ -6,10 +6,12 @@ import numpy as np
 
 from gamformula.arrays import Array
 from gamformula.bases import Spline
+from gamformula.bases.warp import Warp
 from gamformula.rows import QuantileSummary
 from gamformula.smoothers.breaks import apart
 from gamformula.smoothers.penalties import centre, demmler_reinsch
 from gamformula.smoothers.protocol import Penalised, Plan, Request, Room, SmoothKind
+from gamformula.smoothers.resolution import smoothing_sample
 from gamformula.smoothers.shapes import shape_conditions
 
 MOST_KNOTS = 1000  # the Demmler-Reinsch basis then takes about a second
@@ -25,7 +27,7 @@ _WHOLE = 1e-9  # lets 2^log2(100) be 100
 
 def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
     (key,) = request.keys
-    sample = request.sample
+    sample = smoothing_sample(request, "df")
     n_distinct = sample[key].n_distinct
     count = min(_knots_wanted(request, df), MOST_KNOTS)
     if df is not None and df > MOST_KNOTS / 2:
@@ -45,7 +47,7 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
         if df == 1 or len(basis.breaks) == 2:
             return [shaped(Penalised.free(smooth if means is None else centre(line, constant, means)))]
         # The line stands in for the two outermost B-splines, so that no rounding ever penalises it.
-        penalty = basis.curvature()[1:-1, 1:-1] * span**3
+        penalty = _curvature(basis, sample.warp(key))[1:-1, 1:-1]
         block = roughness_block(np.eye(basis.size)[:, 1:-1], penalty, smooth, gram, means, df)
         return [shaped(replace(block, tapered=df is None and shape is None))]
 
@@ -60,6 +62,15 @@ def plan_smoothing_spline(request: Request, df: float | None) -> Plan:
             fixed=df is not None, complete=min(n_distinct, request.budget) <= count, at_limit=count == MOST_KNOTS
         ),
     )
+
+
+def _curvature(basis: Spline, warp: Warp) -> Array:
+    """The integral of f''(x)^2 / u'(x)^3, where u is the warp scaled to a range of 1.
+
+    A wiggle then costs what it would in a spline of u, and yet the functions that cost nothing are the lines in x.
+    """
+    places = warp(basis.breaks)
+    return basis.curvature((np.diff(basis.breaks) / np.diff(places)) ** 3) * np.ptp(places) ** 3
 
 
 def _knots_wanted(request: Request, df: float | None) -> int:

@@ -79,7 +79,7 @@ def _interpolated(radial: Radial, sample: Sample, count: int) -> tuple[Basis, Ar
 
 def _relative_error(exact: Array, approximate: Array, counts: Array) -> float:
     """The root mean square error of an orthonormal basis of the columns of `exact`, with `counts` as weights."""
-    root = np.sqrt(counts)[:, None]
+    root = np.sqrt(counts)[:, None] / np.abs(exact).max(axis=0).clip(1)  # no one long tail may hide the other columns
     _, sizes, directions = np.linalg.svd(root * exact, full_matrices=False)
     resolved = sizes > _UNRESOLVED * sizes[0]
     errors = root * (approximate - exact) @ directions[resolved].T / sizes[resolved]

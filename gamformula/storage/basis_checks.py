@@ -17,6 +17,7 @@ from gamformula.bases import (
     Radial,
     Spline,
     Tensor,
+    Warp,
     Wide,
 )
 from gamformula.data import Kind
@@ -89,7 +90,12 @@ def _has_knots(spline: Spline) -> bool:
 def _has_points(basis: Radial | Nearest, points: Array, kinds: Mapping[str, Kind]) -> bool:
     count = len(basis.keys)
     is_placed = _are_numbers(basis.keys, kinds) and _is_scaled(basis.centres, basis.scales, count)
-    return is_placed and points.size > 0 and is_finite(points, len(points), count)
+    is_warped = len(basis.warps) in (0, count) and all(map(_is_warp, basis.warps))
+    return is_placed and is_warped and points.size > 0 and is_finite(points, len(points), count)
+
+
+def _is_warp(warp: Warp) -> bool:
+    return bool(np.isfinite(warp.centre)) and 0 < warp.width < np.inf and 0 <= warp.power <= 1
 
 
 def _is_thin_plate(radial: Radial) -> bool:
@@ -99,5 +105,6 @@ def _is_thin_plate(radial: Radial) -> bool:
         is_bounded
         and is_combined
         and (radial.reach is None or radial.reach > 0)
+        and (radial.axes is None or is_finite(radial.axes, len(radial.keys), len(radial.keys)))
         and 0 < radial.power <= 2 * _MAX_DEGREE
     )

@@ -83,6 +83,7 @@ _RECIPE = Record(
 
 # A linear predictor
 
+_WARPS = Field(ListOf(Record(bases.Warp, centre=NUMBER, width=NUMBER, power=NUMBER)), optional=True)
 BASIS = OneOf(
     constant=Record(bases.Constant),
     indicator=Record(bases.Indicator, key=TEXT, size=INTEGER),
@@ -99,8 +100,10 @@ BASIS = OneOf(
         order=INTEGER,
         power=INTEGER,
         reach=OrNull(NUMBER),
+        warps=_WARPS,
+        axes=Field(OrNull(ARRAY), optional=True),
     ),
-    nearest=Record(bases.Nearest, keys=_TEXTS, centres=ARRAY, scales=ARRAY, points=ARRAY),
+    nearest=Record(bases.Nearest, keys=_TEXTS, centres=ARRAY, scales=ARRAY, points=ARRAY, warps=_WARPS),
 )
 BASIS.add(
     tensor=Record(bases.Tensor, margins=ListOf(BASIS)),

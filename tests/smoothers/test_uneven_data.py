@@ -63,8 +63,8 @@ def test_the_bands_of_a_kernel_surface_on_a_skewed_variable_cover_it(kernel):
 
 def test_a_window_that_cannot_narrow_enough_says_so():
     data = skewed_surface(20_000)
-    with pytest.warns(gf.DataWarning, match="may be too smooth. Transforming"):
-        gf.gam("y ~ k(x, z)", data.assign(x=data.x**2)).fit()
+    with pytest.warns(gf.DataWarning, match="may be too smooth"):
+        gf.gam("y ~ k(x, z)", data.assign(y=data.y + np.sin(40 * data.z))).fit()
 
 
 @pytest.mark.parametrize("sizes", [[9], [5, 7]])

@@ -13,6 +13,7 @@ import gamformula as gf
 VERSION_1 = Path(__file__).with_name("version1")
 VERSION_2 = Path(__file__).with_name("version2")
 DEPENDENT = Path(__file__).with_name("version2_dependent")
+UNEVEN = Path(__file__).with_name("version2_uneven")
 
 
 def digest(folder):

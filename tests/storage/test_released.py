@@ -5,7 +5,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from storage.released import DEPENDENT, VERSION_1, VERSION_2, digest, numbers_of, recorded
+from storage.released import DEPENDENT, UNEVEN, VERSION_1, VERSION_2, digest, numbers_of, recorded
 from storage.saved_models import CONTEXT, FAMILIES
 
 import gamformula as gf
@@ -30,9 +30,13 @@ def test_the_files_of_dependent_data_are_as_first_written():
     assert digest(DEPENDENT) == "68e7c202a6117099908f054ab3134e0bb246b18d3a8c30de1d44f7345fc4fbb1"
 
 
+def test_the_files_of_uneven_data_are_as_first_written():
+    assert digest(UNEVEN) == "9f4330e58e80898ff4d7fbc1d1c673a129255821b5a559590a7ff250d9d28e06"
+
+
 @pytest.mark.parametrize(
     "path",
-    FILES + sorted([*VERSION_2.glob("*.gam"), *DEPENDENT.glob("*.gam")]),
+    FILES + sorted([*VERSION_2.glob("*.gam"), *DEPENDENT.glob("*.gam"), *UNEVEN.glob("*.gam")]),
     ids=lambda path: "/".join(path.parts[-2:]),
 )
 def test_a_released_file_gives_its_recorded_numbers(path):

@@ -23,6 +23,7 @@ from gamformula.smoothers.local.neighbours import magnitude, tie_tolerance
 from gamformula.smoothers.local.regression import REFUSED, LocalRegression, candidate_widths
 from gamformula.smoothers.options import POSITIVE, as_tuple, one_of, one_or_more
 from gamformula.smoothers.protocol import Plan, Request, Room, Smoother
+from gamformula.smoothers.resolution import smoothing_sample
 
 _MOST_FUNCTIONS = 2200  # of a spline, whose rule then takes a few seconds
 _CROWDED_FUNCTIONS = 1000  # of a spline with uneven breaks, whose rule is cheap enough to try many widths
@@ -92,6 +93,7 @@ _OPTIONS = {"bw": one_or_more(POSITIVE), "df": POSITIVE, "degree": one_of(0, 1),
 
 def _plan(request: Request) -> Plan:
     request.refuse_together("bw", "df")
+    request = replace(request, sample=smoothing_sample(request, "bw", "df"))
     sample, keys = request.sample, request.keys
     name = request.option("kernel", "gaussian")
     kernel = _KERNELS[name]
@@ -105,6 +107,8 @@ def _plan(request: Request) -> Plan:
     layout = _layout(finest)
 
     def describe(width: float) -> str:
+        if layout.warps:  # no one bw= would give this fit
+            return "varying bw"
         return "bw=" + ", ".join(f"{width * scale:.3g}" for scale in scales)
 
     regression = LocalRegression(layout, partial(_weights, kernel, magnitude(request, scales)), degree, describe)
@@ -112,7 +116,7 @@ def _plan(request: Request) -> Plan:
     if is_given:
         return regression.plan(title, np.ones(1))
     widest = 2 * spread / kernel.sd if df is None else _FLAT_WINDOW * np.ptp(layout.sites, axis=0).max()
-    least_gap = min(np.diff(sample[key].values).min() / scale for key, scale in zip(keys, scales, strict=True))
+    least_gap = (np.array([np.diff(sample.warp(key)(sample[key].values)).min() for key in keys]) / scales).min()
     next_finest = replace(finest, width=narrowest / 2 ** (1 / len(keys)))
     room = Room.of(fixed=False, complete=4 * narrowest < least_gap, at_limit=not next_finest.searchable)
     return regression.plan(title, candidate_widths(narrowest, widest), df, room)

@@ -10,6 +10,7 @@ import numpy as np
 from gamformula.arrays import Array
 from gamformula.bases import Basis, Nearest, Spline, Tensor
 from gamformula.bases.radial import monomials, squared_distances
+from gamformula.bases.warp import Warp, warped
 from gamformula.linalg import Band
 from gamformula.rows import Chunk
 from gamformula.smoothers.breaks import between, subdivided
@@ -47,6 +48,7 @@ class Layout:
     from_sites: Projection | None = None  # coefficients from values at the sites
     coarse: Layout | None = None  # with one site per basis function, holding the rows that the function covers
     blur: float = 0.0  # the variance that such sharing of rows adds to a window
+    warps: tuple[Warp, ...] = ()  # along which distances are measured; the polynomials stay in the variables themselves
 
     @cached_property
     def batches(self) -> list[Layout]:
@@ -57,7 +59,7 @@ class Layout:
     @cached_property
     def squares(self) -> Array:
         """Squared distances, as (targets, sites)."""
-        return squared_distances(self.targets, self.sites)
+        return squared_distances(warped(self.targets, self.warps), warped(self.sites, self.warps))
 
     @cached_property
     def to_data(self) -> Array:
@@ -127,19 +129,20 @@ def spline_layout(
     layout = Layout(
         basis, nodes, targets[:n_sites], sites.counts, sites.distinct, sites.find, merged, targets, polynomials
     )
-    spacings = [np.diff(at).min() / scale for at, scale in zip(breaks, scales, strict=True)]
+    layout = replace(layout, warps=sample.warps(keys, centres, scales))
+    spacings = np.array([np.diff(sample.warp(key)(at)).min() for key, at in zip(keys, breaks, strict=True)]) / scales
     coarse = _coarse(layout, from_sites, spacings)
     return replace(layout, from_targets=from_targets, from_sites=from_sites, coarse=coarse)
 
 
-def _coarse(layout: Layout, from_sites: Projection, spacings: Sequence[float]) -> Layout:
+def _coarse(layout: Layout, from_sites: Projection, spacings: Array) -> Layout:
     """With one site per basis function, at the centroid of its share of the rows."""
     rows = from_sites.shares  # (functions, sites)
     shares = np.maximum(rows.sum(axis=1), 0)  # rounding can leave a B-spline just below zero
     centroids = layout.nodes.copy()
     centroids[shares > 0] = (rows @ layout.sites)[shares > 0] / shares[shares > 0, None]
     # Rows are shared among B-splines on the way in and on the way out, each time with variance spacing^2 / 3.
-    blur = 2 / 3 * np.mean([spacing**2 for spacing in spacings])
+    blur = 2 / 3 * np.mean(spacings**2)
     return replace(layout, sites=centroids, counts=shares, targets=layout.nodes, blur=float(blur))
 
 
@@ -160,15 +163,18 @@ def site_layout(sample: Sample, keys: Sequence[str], scales: Array, n_sites: int
     order = np.lexsort(points.T[::-1])
     points = points[order]
     distinct = np.pad(sites.distinct, (0, len(fillers)))[order]
-    basis = Nearest(tuple(keys), centres, scales, points)
+    warps = sample.warps(keys, centres, scales)
+    basis = Nearest(tuple(keys), centres, scales, points, warps if len(keys) > 1 else ())
 
     def find(chunk: Chunk) -> Array:
         return chunk.band(basis).starts[0]
 
     (counts,) = sample.rows.total(lambda chunk: [np.bincount(find(chunk), minlength=len(points))])
-    return Layout(
-        basis, points, points, counts, distinct, find, merged, points, lambda degree: monomials(points, degree + 1)
-    )
+
+    def polynomials(degree: int) -> Array:
+        return monomials(points, degree + 1)
+
+    return Layout(basis, points, points, counts, distinct, find, merged, points, polynomials, warps=warps)
 
 
 def _filled_grid(sample: Sample, keys: Sequence[str], grid: Callable[[float], list[Array]], allowed: int) -> Sites:
@@ -182,14 +188,15 @@ def _filled_grid(sample: Sample, keys: Sequence[str], grid: Callable[[float], li
 
 
 def lattice_breaks(sample: Sample, key: str, spacing: float) -> Array:
-    """Evenly spaced breaks, leaving out those far from any data, so that an outlier costs only a few."""
-    values = sample[key].values
+    """Evenly spaced along any warp, leaving out those far from any data, so that an outlier costs only a few."""
+    warp = sample.warp(key)
+    values = warp(sample[key].values)
     count = np.ceil(np.ptp(values) / spacing - _ON_LATTICE)
     spacing = np.ptp(values) / count
     cells = np.floor((values - values[0]) / spacing + _ON_LATTICE)
     cells = cells[np.append(True, cells[1:] > cells[:-1])]
     steps = np.clip(cells[:, None] + np.arange(-1, 3), 0, count)
-    return np.unique(values[0] + spacing * steps)  # at a far outlier, several steps can round to one break
+    return np.unique(warp.inverse(values[0] + spacing * steps))  # at a far outlier, several can round to one break
 
 
 def _gap_fillers(sample: Sample, keys: Sequence[str], points: Array, scales: Array) -> Array:
