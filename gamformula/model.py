@@ -4,10 +4,12 @@ import inspect
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Never, NoReturn
 
 from gamformula.data import column_names
 from gamformula.data.columns.tables import is_dask
+from gamformula.data.grouping import grouping_column
 from gamformula.data.model_data import ModelData, read_in_memory
 from gamformula.dialects import resolve_dialect
 from gamformula.errors import GamError, near_miss
@@ -16,7 +18,10 @@ from gamformula.formula import Expression, Formula
 from gamformula.formula.arguments import parse_argument
 from gamformula.formula.correlation import parse_correlation
 from gamformula.formula.editing import edited
+from gamformula.formula.syntax import Name, show
+from gamformula.inference.model import FittedModel
 from gamformula.inference.training import fit_model
+from gamformula.notes import Note
 from gamformula.results import GamResults
 from gamformula.smoothers.vocabulary import parse_with_smoothers
 from gamformula.spec import ModelSpec, Survey
@@ -24,9 +29,12 @@ lazy from gamformula.data.distributed import read_partitions
 
 _PACKAGE = os.path.dirname(__file__) + os.sep  # a warning points at the first caller outside it
 _GAM_ARGUMENTS = ("family", "weights", "offset", "subset", "correlation", "survey", "missing", "context")
-_FIT_ARGUMENTS = ("method", "select", "gamma", "max_cycles", "cov_type", "cov_kwds")
+_FIT_ARGUMENTS = ("method", "select", "gamma", "max_cycles", "cov_type", "cov_kwds", "noise")
 _ELSEWHERE = {
-    **{name: f"It belongs to fit(): gam(...).fit({name}=...)." for name in ("method", "select", "gamma", "cov_type")},
+    **{
+        name: f"It belongs to fit(): gam(...).fit({name}=...)."
+        for name in ("method", "select", "gamma", "cov_type", "noise")
+    },
     **{name: f"It goes in its term, as in s(x, {name}=...)." for name in ("knots", "sp")},
     "design": 'Pass survey=gf.Survey(weights="w", strata="stratum", psu="psu").',
     "exposure": "Add offset(log(exposure)) to the formula.",
@@ -65,6 +73,7 @@ class Gam:
         gamma: float = 1.0,
         cov_type: str = "nonrobust",
         cov_kwds: Mapping[str, Any] | None = None,
+        noise: str = "auto",
         max_cycles: int = 200,
     ) -> GamResults:
         """Fit the model.
@@ -83,19 +92,31 @@ class Gam:
         cov_kwds : dict, optional
             For "cluster", `{"groups": column name or array}`. For "HAC", `{"maxlags": number}`, and optionally
             "kernel" and "use_correction", as in statsmodels.
+        noise : {"auto", "independent"}
+            With "auto", automatic terms look for overdispersed or dependent noise, and the fit allows for what they
+            find. "independent" takes the family at its word.
         max_cycles : int
             The most cycles of backfitting and reweighting.
         """
-        spec = self._spec.to_fit(method, select, gamma, max_cycles, cov_type, cov_kwds)
+        spec = self._spec.to_fit(method, select, gamma, max_cycles, cov_type, cov_kwds, noise)
         data = self._data
         if cov_kwds and cov_type == "cluster":
             data = data.with_clusters(cov_kwds["groups"], self._given_data)
         if cov_type == "HAC" and not data.in_memory:
             raise GamError('cov_type="HAC" needs the data in memory. Call .compute() on the Dask frame first.')
         model = fit_model(spec, data)
+        model = replace(model, notes=tuple(self._naming_groups(note, model) for note in model.notes))
         for note in model.notes:
             warnings.warn(note, note.category, skip_file_prefixes=(_PACKAGE,))
         return GamResults(model, self, spec)
+
+    def _naming_groups(self, note: Note, model: FittedModel) -> Note:
+        """A warning of errors in common, with the column that names those groups if the data have one."""
+        if note.code != "shared_noise" or not self._data.in_memory or self._given_data is None:
+            return note
+        keys = next(term.keys for term in model.terms if term.label == note.fields["term"])
+        column = grouping_column(keys, self._data, self._given_data)
+        return note if column is None else Note(note.code, **note.fields | {"group": show(Name((0, 0), column))})
 
     def updated(self, spec: ModelSpec, formula: str | None, changes: Mapping[str, Any]) -> GamResults:
         """The fit of `spec`, with this edit of the formula and `changes` to any argument."""

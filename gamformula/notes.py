@@ -28,6 +28,12 @@ WORDS = {
     "constant_response": "The response {name} is constant, so there is nothing to explain and no valid test.",
     "overdispersion": "Overdispersion: {name} varies {ratio:.1f} times as much as the {family} family allows, so the "
     "standard errors and p-values are too small. Use family={remedy}.",
+    "extra_dispersion": "Overdispersion: {name} varies {ratio:.1f} times as much as the {family} family allows. The "
+    "automatic terms, standard errors and tests allow for it. To model it, use {remedy}.",
+    "shared_noise": "Rows with the same {name} have errors in common. The smoothness of {term} {allowing} for it. "
+    "To model it, add (1 | {group}).",
+    "serial_noise": "The errors are correlated along {name}. The smoothness of {term} {allowing} for it. To model it, "
+    "add what is missing, or use correlation=.",
     # The terms
     "aliased_coefficients": "{names} cannot be estimated: constant, or a combination of the terms before it.",
     "aliased_smooth": "{term} repeats the linear part of other terms, so it has no test.",

@@ -28,9 +28,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError(
-        'gamformula.sklearn needs scikit-learn 1.6 or later: pip install "gamformula[sklearn]"'
-    ) from error
+    raise ImportError('gamformula.sklearn needs scikit-learn: pip install "gamformula[sklearn]"') from error
 
 __all__ = ["GAMClassifier", "GAMRegressor"]
 
@@ -63,11 +61,12 @@ class _Estimator(BaseEstimator):
         missing: str = "raise",
         dialect: str | None = None,
         context: Mapping[str, Any] | None = None,
+        noise: str = "auto",
         max_cycles: int = 200,
     ) -> None:
         self.formula, self.family, self.missing, self.dialect, self.context = formula, family, missing, dialect, context
         self.method, self.select, self.gamma, self.max_cycles = method, select, gamma, max_cycles
-        self.subset, self.correlation, self.survey = subset, correlation, survey
+        self.subset, self.correlation, self.survey, self.noise = subset, correlation, survey, noise
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -122,7 +121,9 @@ class _Estimator(BaseEstimator):
             dialect=self.dialect,
             context=self.context,
         )
-        return model.fit(method=self.method, select=self.select, gamma=self.gamma, max_cycles=self.max_cycles)
+        return model.fit(
+            method=self.method, select=self.select, gamma=self.gamma, noise=self.noise, max_cycles=self.max_cycles
+        )
 
     def _predictors(self, columns: dict[str, Any]) -> dict[str, Any]:
         """Those columns that do not describe a survey's design or name the series."""
@@ -153,7 +154,7 @@ class GAMRegressor(RegressorMixin, _Estimator):
         By default, a smooth for each numeric column and a factor for the rest.
     family, subset, correlation, survey, dialect, context
         As in `gamformula.gam`. `subset`, `correlation` and `survey` name columns of X.
-    method, select, gamma, max_cycles
+    method, select, gamma, noise, max_cycles
         As in `Gam.fit`.
     missing : {"raise", "drop"}
         With "drop", rows with a missing input are left out of the fit, and are predicted as NaN.
@@ -209,10 +210,11 @@ class GAMClassifier(ClassifierMixin, _Estimator):
         missing: str = "raise",
         dialect: str | None = None,
         context: Mapping[str, Any] | None = None,
+        noise: str = "auto",
         max_cycles: int = 200,
     ) -> None:
         super().__init__(formula, family=family, missing=missing, dialect=dialect, context=context)
-        self.subset, self.correlation, self.survey = subset, correlation, survey
+        self.subset, self.correlation, self.survey, self.noise = subset, correlation, survey, noise
         self.method, self.select, self.gamma, self.max_cycles = method, select, gamma, max_cycles
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

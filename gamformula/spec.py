@@ -123,6 +123,13 @@ class ModelSpec:
     max_cycles: int = 200
     cov_type: str = "nonrobust"
     cov_kwds: Mapping[str, Any] | None = None
+    noise: str = "auto"
+
+    @property
+    def judges_noise(self) -> bool:
+        """R's dialects are fitted as written, and a correlation or a design already says what the noise is."""
+        is_declared = self.correlation is not None or self.cov_type == "survey"
+        return self.noise == "auto" and self.dialect.name is None and not is_declared
 
     @property
     def criterion(self) -> str:
@@ -163,7 +170,9 @@ class ModelSpec:
             if takes_factor == may_be_factor
         }
 
-    def to_fit(self, method: Any, select: Any, gamma: Any, max_cycles: Any, cov_type: Any, cov_kwds: Any) -> ModelSpec:
+    def to_fit(
+        self, method: Any, select: Any, gamma: Any, max_cycles: Any, cov_type: Any, cov_kwds: Any, noise: Any
+    ) -> ModelSpec:
         """With the arguments of `fit()`."""
         _require_one_of("method", method or self.dialect.method, tuple(_METHODS))
         if self.survey is None:
@@ -179,6 +188,7 @@ class ModelSpec:
         if not (isinstance(max_cycles, Integral) and int(max_cycles) > 0):
             raise GamError(f"max_cycles must be a positive whole number, not {max_cycles!r}.")
         _check_cov_kwds(cov_type, cov_kwds)
+        _require_one_of("noise", noise, ("auto", "independent"))
         return replace(
             self,
             method=method,
@@ -187,6 +197,7 @@ class ModelSpec:
             max_cycles=int(max_cycles),
             cov_type=cov_type if self.survey is None else "survey",
             cov_kwds=cov_kwds,
+            noise=noise,
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class PenalisedBlock:
     label: str = ""  # of its smooth
     pieces: tuple[Piece, ...] = ()  # its columns of T, counted from its first coefficient; its own basis comes first
     link: str | None = None  # its term's `id`
+    inflation: float = 1.0  # of the noise that its smoothness is judged against
 
     @property
     def size(self) -> int:
@@ -55,6 +57,7 @@ class LocalBlock:
     overlap: Array  # (lower-order functions, functions): the share of each of those in each of its own
     label: str = ""  # of its smooth
     pieces: tuple[Piece, ...] = ()  # its columns of T, counted from its first coefficient; its own basis comes first
+    inflation: float = 1.0  # of the noise that its smoothness is judged against
 
     @property
     def size(self) -> int:
@@ -115,6 +118,14 @@ class Design:
     def is_logarithm(self) -> Array:
         """Marks the parameters that are logarithms of a penalty's multiple. The others set correlations."""
         return self.penalties.any(axis=0)
+
+    @property
+    def inflation(self) -> Array:
+        """Each coefficient's block's."""
+        inflation = np.ones(self.predictor.n_coefficients)
+        for block in chain.from_iterable(self.blocks.values()):
+            inflation[block.coefficients] = block.inflation
+        return inflation
 
     @property
     def n_unpenalised(self) -> int:

@@ -1,6 +1,6 @@
 """All of a model's bases side by side, and the steps from their Gram matrix to the design."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -42,13 +42,16 @@ class ModelBasis:
         check_size(bases)
         self.predictor = Predictor(bases, [], 0)
 
-    def assemble(self, gram: Square, select: bool) -> Design:
-        """The design for B'B = `gram`."""
+    def assemble(self, gram: Square, select: bool, inflations: Mapping[str, float]) -> Design:
+        """The design for B'B = `gram`. `inflations` has those above 1, by label."""
         parametric = self._parametric.orthogonalised(gram)
         blocks, lower_keys = self._blocks_without_overlap(gram)
         refuse_twins(blocks, self._smooths)
         blocks, aliased = without_aliased(blocks, parametric, self.predictor, gram)
         blocks = _in_place(blocks, parametric.size)
+        blocks = [
+            replace(each, inflation=inflations[each.label]) if each.label in inflations else each for each in blocks
+        ]
         penalised = with_smoothing_parameters([each for each in blocks if isinstance(each, PenalisedBlock)], select)
         local = [each for each in blocks if isinstance(each, LocalBlock)]
         aliased = {label for label in aliased if self._repeats_by_accident(self._smooths[label])}

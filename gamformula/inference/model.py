@@ -158,6 +158,9 @@ class FittedModel:
     df_resid: float
     use_t: bool
     n_clusters: int | None
+    noise_df: float | None = (
+        None  # of the estimate of any noise that automatic terms found, and the covariance allows for
+    )
     survey: SurveyDesign | None = None
     lag_window: str | None = None  # of a HAC covariance, in words
     # Directions of the first few coefficients, as columns of length 1
@@ -226,9 +229,14 @@ class FittedModel:
         return self.correlation is not None or any(term.groups for term in self.terms)
 
     @property
+    def needs_own_tests(self) -> bool:
+        """Whether a fall in deviance would misjudge the noise, though the covariance is the default one."""
+        return self.has_dependent_rows or self.noise_df is not None
+
+    @property
     def has_own_df(self) -> bool:
         """Whether each test and interval has Satterthwaite's degrees of freedom."""
-        return self.has_dependent_rows and self.use_t and self.cov_type == "nonrobust"
+        return self.has_dependent_rows and self.use_t and self.cov_type == "nonrobust" and self.noise_df is None
 
     def sp(self) -> pd.Series:
         return _by_label({term.label: term.sp for term in self.smooths})
@@ -268,6 +276,8 @@ class FittedModel:
             return None
         if self.survey is not None:
             return self.survey.test_df
+        if self.noise_df is not None:
+            return self.noise_df
         return self.df_resid if self.n_clusters is None else self.n_clusters - 1
 
     @property

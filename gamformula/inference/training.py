@@ -15,6 +15,7 @@ from gamformula.inference.checks.twins import find_twins
 from gamformula.inference.checks.unbounded import confined
 from gamformula.inference.covariance.choice import design_notes, lag_window, sandwich_for, survey_design
 from gamformula.inference.covariance.design_smoothness import solve_under_design
+from gamformula.inference.covariance.found_noise import NoiseSandwich, noise_notes
 from gamformula.inference.covariance.parameters import component_table, covariance_errors
 from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.goodness import goodness_of_fit
@@ -67,7 +68,7 @@ class TrainingFit:
         self.confined = confined(self.model, self.separation)
         self.twins = find_twins(self.model, solution)
         own_notes = cautions(self.model, solution, self.separation, self.twins)
-        own_notes += design_notes(spec, data, solution)
+        own_notes += design_notes(spec, data, solution) + noise_notes(solution, data.response, spec.cov_type)
         self.notes = (*data.notes, *solution.notes, *own_notes, *self._convergence_notes())
 
     # The rows
@@ -171,6 +172,7 @@ class TrainingFit:
                 coefficients[term.coefficients] = 1
                 dense_part(covariance)[term.coefficients, term.coefficients] = np.nan
         sandwich = self.covariance.sandwich
+        noise_df = sandwich.df if isinstance(sandwich, NoiseSandwich) else None
         clusters = None if sandwich is None else sandwich.clusters
         terms = [
             solution.smooths[term.label].term if term.label in solution.smooths else term for term in solution.terms
@@ -208,7 +210,8 @@ class TrainingFit:
             cov_type=spec.cov_type,
             covariance=covariance,
             df_resid=solution.df_resid,
-            use_t=not solution.family.known_scale if sandwich is None else clusters is not None,
+            use_t=not solution.family.known_scale if sandwich is None else clusters is not None or noise_df is not None,
+            noise_df=noise_df,
             n_clusters=None if clusters is None or spec.survey else clusters.count,
             survey=survey_design(spec, data, solution),
             lag_window=lag_window(sandwich),

@@ -58,7 +58,8 @@ class Backfitter:
             partial = working.partial(at, coefficients)
             window.match_df(partial)
             if criterion:
-                window.choose(partial, criterion.after(joint_df + self._local_df() - window.trace))
+                own = criterion.after(joint_df + self._local_df() - window.trace)
+                window.choose(partial, own.inflated(window.block.inflation))
             coefficients[at] = window.rule(partial) @ partial.sums
         # Further cycles at this smoothness would only creep towards a point that one solve gives.
         joint_rule = self._constraints.holding(dense_part(factor.inverse))
@@ -91,10 +92,9 @@ class Backfitter:
         additions = smoothness.tapers.smoothness_covariance(working, coefficients, smoothness.log_sp, criterion, scale)
         for window in self.windows:
             if window.block.spec.chooses_smoothness:
-                at = window.block.coefficients
-                additions.append(
-                    (at, window.smoothness_covariance(working.partial(at, coefficients), criterion, scale))
-                )
+                at, inflation = window.block.coefficients, window.block.inflation
+                partial, own = working.partial(at, coefficients), criterion.inflated(inflation)
+                additions.append((at, window.smoothness_covariance(partial, own, scale * inflation)))
         return additions
 
     def _fixed_point(

@@ -31,6 +31,7 @@ class Criterion:
     scale_df: float | None  # how many rows inform the scale; None when it is known to be 1
     # Under ML, whether the unpenalised coefficients minimise V too, as in lme4, rather than the penalised deviance.
     integrates_fully: bool = False
+    dispersion: float = 1.0  # by which a known scale is multiplied, for one block's own choice
 
     @classmethod
     def of(cls, method: str, gamma: float, likelihood: Likelihood, n_unpenalised: int) -> Criterion:
@@ -54,7 +55,7 @@ class Criterion:
     def deviance_term(self, penalised_deviance: Array) -> Array:
         """The first term of REML and ML."""
         if self.scale_df is None:
-            return penalised_deviance / (2 * self.gamma)
+            return penalised_deviance / (2 * self.gamma * self.dispersion)
         return self.scale_df / 2 * np.log(penalised_deviance)
 
     def scale(self, penalised_deviance: float) -> float:
@@ -64,6 +65,12 @@ class Criterion:
     def at_scale(self, scale: float, penalised_deviance: float) -> Criterion:
         """For a scale found in another way. With m = P / γφ, m/2 log P has the gradient of P / 2γφ."""
         return replace(self, scale_df=penalised_deviance / (self.gamma * scale))
+
+    def inflated(self, factor: float) -> Criterion:
+        """For one block alone, whose noise is this many times as large. That is as if there were fewer rows."""
+        if self.scale_df is None:
+            return replace(self, dispersion=factor)
+        return replace(self, n_rows=self.n_rows / factor, scale_df=self.scale_df / factor)
 
     def after(self, df: float) -> Criterion:
         """For a partial residual, from which other blocks have already taken `df`."""

@@ -1,7 +1,7 @@
 """From a model and its data to a solution. The loops around local scoring, from the outside in, are:
 
 `solve`            alternates with users' own smoothers, which most models do not have;
-`_with_bases`      fits again on a larger basis while an automatic one proves too small;
+`_with_bases`      fits again while an automatic basis proves too small, or the noise is not as it was taken to be;
 `lowest_minimum`   runs local scoring, and again from any other promising start.
 
 With correlated errors, `with_correlated_errors` stands around the last of these.
@@ -30,10 +30,12 @@ from gamformula.solver.correlated_errors import CorrelatedErrors, with_correlate
 from gamformula.solver.correlated_rows import CorrelatedRows
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.curvature import Curvature
-from gamformula.solver.growth import short_bases
+from gamformula.solver.growth import Leftovers, short_bases
 from gamformula.solver.independent_rows import FirstPass, IndependentRows
 from gamformula.solver.learners import Learners
 from gamformula.solver.minima import lowest_minimum
+from gamformula.solver.noise import Noise
+from gamformula.solver.noise_search import NoiseSearch
 from gamformula.solver.residuals import ResidualSums, response_means
 from gamformula.solver.scoring import LocalScoring, NoValidStart
 from gamformula.solver.smooths import FittedSmooth
@@ -50,7 +52,9 @@ class _Minimum(NamedTuple):
     edf: Array
     next_step: Array
     errors: CorrelatedErrors | None
+    residuals: ResidualSums
     notes: tuple[Note, ...] = ()
+    noise: Noise = Noise()
 
 
 def solve(spec: ModelSpec, data: ModelData) -> Solution:
@@ -100,23 +104,30 @@ class _GrowingBases:
         self._sample.prepare([each.text for term in terms for each in term.variables if not kinds[each.text].is_factor])
         has_constant = spec.formula.intercept or any(not coding.numerics for coding in data.codings)
         self._shift = _typical_eta(data.family, data.rows) if has_constant else 0.0
+        self._noise = NoiseSearch(self._sample, spec.judges_noise)
         self.doublings = dict.fromkeys(terms, 0)
         self.smooths = self._planned()
         if not (data.family.known_scale or data.weighted):
             refuse_groups_of_one(self.smooths, self._sample)
 
     def fit(self, rows: Source, family: Family) -> _Minimum:
-        """From the rows' linear predictor if they have one, and again from that fit while any basis is too small."""
+        """From the rows' linear predictor if they have one, and again while the noise or any basis proves otherwise."""
         while True:
             model_basis = ModelBasis(self._spec.formula, self._parametric, self.smooths)
-            minimum = _minimum(self._spec, model_basis, rows, family, self._shift)
-            short = short_bases(self.smooths, minimum.scoring, minimum.rows, minimum.edf, self._sample, self.doublings)
+            minimum = _minimum(self._spec, model_basis, rows, family, self._shift, self._noise.inflations)
+            scoring = minimum.scoring
+            rows, family = minimum.rows, scoring.likelihood.family.relaxed()
+            leftovers = Leftovers.of(self.smooths, scoring, rows, self._sample, self.doublings)
+            if self._noise.revise(self.smooths, scoring, rows, minimum.edf, minimum.residuals, leftovers):
+                continue
+            noise = self._noise.found
+            short = short_bases(leftovers, scoring, minimum.edf, self.doublings, noise)
             growing = {each.term: self.doublings[each.term] + more for each, more in short if not each.plan.at_limit}
             if not growing:
-                return minimum._replace(notes=tuple(Note("basis_at_limit", term=each.label) for each, _ in short))
+                notes = tuple(Note("basis_at_limit", term=each.label) for each, _ in short)
+                return minimum._replace(notes=notes, noise=noise)
             self.doublings |= growing
             self.smooths = self._planned()
-            rows, family = minimum.rows, minimum.scoring.likelihood.family.relaxed()
 
     def _planned(self) -> list[Smooth]:
         spec, n_terms = self._spec, len(self.doublings)
@@ -135,10 +146,17 @@ def _typical_eta(family: Family, rows: Source) -> float:
     return float(family.link(family.start(np.array([mean]), np.array([weight])))[0] - offset)
 
 
-def _minimum(spec: ModelSpec, model_basis: ModelBasis, rows: Source, family: Family, shift: float) -> _Minimum:
+def _minimum(
+    spec: ModelSpec,
+    model_basis: ModelBasis,
+    rows: Source,
+    family: Family,
+    shift: float,
+    inflations: Mapping[str, float],
+) -> _Minimum:
     rows = rows.using(list(model_basis.predictor.bases.values()), reused=True)
     first_pass = FirstPass.of(rows, family, shift)
-    design = model_basis.assemble(first_pass.unit_gram, spec.select)
+    design = model_basis.assemble(first_pass.unit_gram, spec.select, inflations)
     likelihood = IndependentRows.of(rows, design, family, shift, first_pass)
     has_parameters = family.extended or (spec.correlation is not None and not spec.correlation.fixed)
     method = "REML" if has_parameters and spec.criterion == "GCV" else spec.criterion  # as in mgcv
@@ -168,7 +186,10 @@ def _minimum(spec: ModelSpec, model_basis: ModelBasis, rows: Source, family: Fam
     sums = design.predictor.contract(scoring.working.row_weights.basis_sums) - scoring.working.tilt
     next_step = with_shapes @ sums - (scoring.coefficients if errors is None else scoring.working.at)
     edf = diagonal_of_product(with_shapes, scoring.working.expected)
-    return _Minimum(scoring, scoring.likelihood.fitted(scoring.coefficients), operator, edf, next_step, errors)
+    fitted = scoring.likelihood.fitted(scoring.coefficients)
+    return _Minimum(
+        scoring, fitted, operator, edf, next_step, errors, ResidualSums.of(fitted, scoring.likelihood.family)
+    )
 
 
 def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
@@ -179,7 +200,7 @@ def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
     df_resid = likelihood.n_rows - float(minimum.edf.sum())
     if spec.dialect.nominal_df:  # each smoother counts its own trace, whatever the others take from it
         df_resid -= sum(each.own_df - each.edf for each in smooths.values() if each.own_df is not None)
-    residuals = ResidualSums.of(minimum.rows, family)
+    residuals = minimum.residuals
     if (errors := minimum.errors) is not None:
         residuals = residuals._replace(pearson=errors.deviance, skew=0.0)
     mgcv = bool(smooths) if spec.dialect.mgcv_conventions is None else spec.dialect.mgcv_conventions
@@ -226,6 +247,8 @@ def _solution(spec: ModelSpec, minimum: _Minimum) -> Solution:
         ),
         residuals=residuals,
         errors=errors,
+        noise=minimum.noise,
+        inflation=design.inflation,
         df_resid=df_resid,
         scale=scale,
         likelihood_scale=scoring.scale if method in ("REML", "ML") else scale,

@@ -1,6 +1,7 @@
 """Which automatic bases limit a fit, and by how much to enlarge them."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from gamformula.rows import Source
 from gamformula.smoothers import Sample
 from gamformula.smoothers.breaks import between
 from gamformula.solver.independent_rows import IndependentRows
-from gamformula.solver.patterns import Grid, finest_patterns
+from gamformula.solver.noise import Noise
+from gamformula.solver.patterns import Grid, cell_totals, finest_patterns
 from gamformula.solver.scoring import LocalScoring
 
 _BUSY, _FULL = 0.5, 0.85  # edf per basis function: below the first a basis is ample, and above the second too small
@@ -25,47 +27,69 @@ _MOST_DOUBLINGS = 4  # of a basis's size at once, shared among its variables, si
 _NOISE_SDS = 2.5  # above its mean, at which the roughest modes' mean square counts as signal
 
 
+class Leftovers(NamedTuple):
+    """What a fit leaves along each smooth whose basis could grow."""
+
+    smooths: list[Smooth]
+    grids: list[Grid]
+    totals: list[Array]
+
+    @classmethod
+    def of(
+        cls,
+        smooths: Sequence[Smooth],
+        fit: LocalScoring[IndependentRows],
+        rows: Source,
+        sample: Sample,
+        doublings: Mapping[SmoothTerm, int],
+    ) -> Leftovers:
+        fitted = set() if is_exact(fit) else {term.label for term in fit.design.terms if len(term.coefficients)}
+        smooths = [each for each in smooths if each.plan.automatic and not each.plan.complete and each.label in fitted]
+        grids = [_grid(smooth, sample, doublings[smooth.term]) for smooth in smooths]
+        totals = cell_totals(*fit.likelihood.innovations(fit.coefficients, rows), grids) if grids else []
+        return cls(smooths, grids, totals)
+
+
+def capacity(smooth: Smooth, fit: LocalScoring) -> float:
+    """The degrees of freedom that its basis can hold."""
+    block = fit.design.blocks[smooth.label][-1]
+    return block.size if isinstance(block, PenalisedBlock) else smooth.plan.basis.size / _FUNCTIONS_PER_WINDOW
+
+
+def is_exact(fit: LocalScoring) -> bool:
+    return bool(fit.working.deviance(fit.coefficients) < _EXACT * fit.working.total)
+
+
 def short_bases(
-    smooths: Sequence[Smooth],
-    fit: LocalScoring[IndependentRows],
-    rows: Source,
-    edf: Array,
-    sample: Sample,
-    doublings: Mapping[SmoothTerm, int],
+    leftovers: Leftovers, fit: LocalScoring, edf: Array, doublings: Mapping[SmoothTerm, int], noise: Noise
 ) -> list[tuple[Smooth, int]]:
     """The smooths whose basis is too small, each with the number of further doublings that it needs.
 
     A basis is too small when the fit uses nearly all of it, or leaves a pattern finer than it can follow.
     """
-    if fit.working.deviance(fit.coefficients) < _EXACT * fit.working.total:
-        return []
-    fitted = {term.label for term in fit.design.terms if len(term.coefficients)}
-    smooths = [each for each in smooths if each.plan.automatic and not each.plan.complete and each.label in fitted]
-    grids = [_grid(smooth, sample, doublings[smooth.term]) for smooth in smooths]
-    patterns = finest_patterns(*fit.likelihood.innovations(fit.coefficients, rows), grids) if grids else []
     short = []
-    for smooth, cells in zip(smooths, patterns, strict=True):
+    for smooth, cells in zip(leftovers.smooths, finest_patterns(leftovers.totals, leftovers.grids), strict=True):
+        if smooth.label in noise.dependence and noise.dependence[smooth.label].correlation:
+            cells = 0  # correlated noise is itself a pattern at some scale
         block, dimension = fit.design.blocks[smooth.label][-1], len(smooth.keys)
         if isinstance(block, PenalisedBlock):
-            capacity = float(block.coefficients.stop - block.coefficients.start)
-            is_full = capacity > _FEWEST_TO_FILL and _is_full(fit, edf, block.coefficients)
+            is_full = block.size > _FEWEST_TO_FILL and _is_full(fit, edf, block.coefficients, block.inflation)
             is_biased = False
         else:
-            capacity = smooth.plan.basis.size / _FUNCTIONS_PER_WINDOW
             window = fit.backfitter.window_of(block)
             is_full, is_biased = window.at_narrowest, window.cramped
         if smooth.plan.at_limit and block.spec.df is None:  # being full costs little unless that shows
             is_full = is_full and (cells > 0 or is_biased)
         needed = cells / 2**dimension if block.spec.df is None else 0  # a function follows two cells along each axis
-        more = min(int(np.ceil(np.log2(max(needed / capacity, 1)))), _MOST_DOUBLINGS // dimension)
+        more = min(int(np.ceil(np.log2(max(needed / capacity(smooth, fit), 1)))), _MOST_DOUBLINGS // dimension)
         if dimension > 1 and doublings[smooth.term] >= 2:  # larger surfaces are too dear to try on suspicion
             more = 0
-        if more or is_full:
+        if more or is_full or smooth.label in noise.too_fine:
             short.append((smooth, max(more, 1)))
     return short
 
 
-def _is_full(fit: LocalScoring, edf: Array, at: slice) -> bool:
+def _is_full(fit: LocalScoring, edf: Array, at: slice, inflation: float) -> bool:
     """Whether a basis, ordered from smooth to rough, is nearly all in use, or finds signal in its last quarter."""
     share = edf[at].mean()
     if not _BUSY < share < _FULL:
@@ -73,7 +97,9 @@ def _is_full(fit: LocalScoring, edf: Array, at: slice) -> bool:
     rough = slice(at.stop - (at.stop - at.start) // 4, at.stop)
     information = fit.working.expected.diagonal()[rough]
     scores = fit.coefficients[rough] * information + fit.smoothness.penalty().times(fit.coefficients)[rough]
-    squares = scores**2 / (information * fit.scale + 1e-300)  # each chi-squared on 1 df, if it is only noise
+    squares = scores**2 / (
+        information * fit.scale * inflation + 1e-300
+    )  # each chi-squared on 1 df, if it is only noise
     return bool(squares.mean() > 1 + _NOISE_SDS * np.sqrt(2 / len(squares)))
 
 

@@ -21,8 +21,8 @@ class Grid(NamedTuple):
     significant: float  # the z-score that counts as a pattern
 
 
-def finest_patterns(rows: Source, residuals: Callable[[Chunk], Array], grids: Sequence[Grid]) -> list[int]:
-    """For each grid, how many cells it takes to show the finest pattern left in the residuals, or 0 for none."""
+def cell_totals(rows: Source, residuals: Callable[[Chunk], Array], grids: Sequence[Grid]) -> list[Array]:
+    """For each grid, the residuals' sums and their sums of squares, as (2, cells along each axis)."""
 
     def add_up(chunk: Chunk) -> list[Array]:
         scores, totals = residuals(chunk), []
@@ -34,7 +34,11 @@ def finest_patterns(rows: Source, residuals: Callable[[Chunk], Array], grids: Se
             totals.append(chunk.cell_sums(chunk.cells(edges), parts, prod(shape)).reshape(2, *shape))
         return totals
 
-    totals = rows.total(add_up) if grids else []
+    return rows.total(add_up) if grids else []
+
+
+def finest_patterns(totals: Sequence[Array], grids: Sequence[Grid]) -> list[int]:
+    """For each grid, how many cells it takes to show the finest pattern left in the residuals, or 0 for none."""
     finest = np.zeros(len(grids), int)
     for shape in {total.shape for total in totals}:  # grids of one shape are judged together
         alike = [index for index, total in enumerate(totals) if total.shape == shape]
@@ -67,6 +71,9 @@ def _finest_patterns(totals: Array, significant: Array) -> Array:
 def _neighbour_agreement(totals: Array) -> tuple[Array, Array]:
     """The correlation of neighbouring cells' standardised sums, and its z-score, which needs no equal variances."""
     scores = totals[:, 0] / np.sqrt(totals[:, 1] + 1e-300)
+    # Skewed residuals, as of rare events, give most cells the same sign. That is no pattern.
+    axes, is_occupied = tuple(range(1, scores.ndim)), totals[:, 1] > 0
+    scores -= is_occupied * scores.sum(axes, keepdims=True) / np.maximum(is_occupied.sum(axes, keepdims=True), 1)
     views, flat = [scores.swapaxes(axis, 1) for axis in range(1, scores.ndim)], scores.reshape(len(scores), -1)
     products = np.concatenate([(view[:, 1:] * view[:, :-1]).reshape(len(view), -1) for view in views], axis=1)
     total = products.sum(axis=1)

@@ -73,7 +73,10 @@ class Smoothness:
             advance()
             log_sp[self.chosen] = chosen
             penalty = self.penalty(log_sp).among(kept)
-            return criterion(working, penalty, self.factor(working, penalty))
+            found = criterion(working, penalty, self.factor(working, penalty))
+            if self.tapers.inflated:
+                return found.plus(self.tapers.inflation_cost(partial, log_sp, self.chosen, criterion))
+            return found
 
         start = self.log_sp[self.chosen]
         lower = np.maximum(self.ranges.lower[self.chosen], start - self._trust.radius)

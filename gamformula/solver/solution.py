@@ -12,6 +12,7 @@ from gamformula.notes import Note
 from gamformula.rows import Source
 from gamformula.solver.correlated_errors import CorrelatedErrors
 from gamformula.solver.curvature import Curvature
+from gamformula.solver.noise import Noise
 from gamformula.solver.penalty import Penalty
 from gamformula.solver.residuals import ResidualSums
 from gamformula.solver.scoring import Cycle
@@ -54,6 +55,8 @@ class Solution:
     # The noise
     residuals: ResidualSums
     errors: CorrelatedErrors | None  # None for independent rows
+    noise: Noise  # what the automatic terms found beyond the model
+    inflation: Array  # for each coefficient, that of the noise which its smoothness was judged against
     df_resid: float
     scale: float  # as reported
     likelihood_scale: float  # as in the log-likelihood and the variance components

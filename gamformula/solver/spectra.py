@@ -92,6 +92,15 @@ class Spectrum:
         kept = self._information * self._grid.gains[at, taper]
         return float(self._grid.log_sp[at]), np.where((kept < _IDLE) & (factors > _STEEP), np.inf, factors)
 
+    def cost(self, log_sp: float, taper: Array, criterion: Criterion) -> Array:
+        """The criterion's price for the block's freedom, and its two derivatives in log λ."""
+        ratios = self._information / (np.exp(log_sp) * taper)
+        kept = ratios / (1 + ratios)
+        bend = kept * (1 - kept)
+        if criterion.method == "GCV":
+            return criterion.gamma * np.array([kept.sum(), -bend.sum(), bend @ (1 - 2 * kept)])
+        return np.array([np.log1p(ratios).sum(), -kept.sum(), bend.sum()]) / 2
+
     def smoothness_covariance(
         self, partial: WorkingModel, criterion: Criterion, log_sp: float, taper: Array, scale: float
     ) -> Array:

@@ -3,6 +3,7 @@
 A taper multiplies the penalties of a spline's modes, so that the rough ones fade faster than under a cubic spline.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from gamformula.design import Design, PenalisedBlock
 from gamformula.smoothers import Penalised
 from gamformula.solver.criterion import Criterion
 from gamformula.solver.likelihood import WorkingModel
+from gamformula.solver.newton import Taylor
 from gamformula.solver.spectra import Spectrum
 from gamformula.solver.starts import BELOW
 
@@ -24,6 +26,7 @@ class Tapers:
 
     def __init__(self, design: Design) -> None:
         self._blocks = [block for block in design.penalised if block.spec.scan and block.spec.penalties.size]
+        self.inflated = [block for block in self._blocks if block.inflation > 1]
         self._plain = design.penalties
         self.penalties = design.penalties.copy()
         self.kept = np.ones(len(self.penalties), bool)
@@ -44,7 +47,9 @@ class Tapers:
         for block in self._blocks:
             parameter = block.parameters.start
             residual = partial.partial(block.coefficients, coefficients)
-            log_sp[parameter], factors = self.spectrum(block, partial).best(residual, criterion)
+            log_sp[parameter], factors = self.spectrum(block, partial).best(
+                residual, criterion.inflated(block.inflation)
+            )
             self._factors[block.coefficients.start] = factors
             modes, is_kept = np.flatnonzero(self._plain[:, parameter]), np.isfinite(factors)
             factors = np.minimum(factors, _DROPPED * factors[is_kept].max())
@@ -65,22 +70,33 @@ class Tapers:
     ) -> list[tuple[slice, Array]]:
         """For each automatic spline, what the uncertainty in its smoothness adds to its covariance."""
         additions, working = [], working.towards_fisher()
-        for block in self._blocks:
+        for block, spectrum, parameter, factors in self._choices(self._blocks, working):
+            partial, own = working.partial(block.coefficients, coefficients), criterion.inflated(block.inflation)
+            addition = spectrum.smoothness_covariance(partial, own, log_sp[parameter], factors, scale * block.inflation)
+            additions.append((block.coefficients, addition))
+        return additions
+
+    def inflation_cost(self, working: WorkingModel, log_sp: Array, chosen: Array, criterion: Criterion) -> Taylor:
+        """What the criterion gains when each inflated block's degrees of freedom count that many times, not once."""
+        value, gradient, curvature = 0.0, np.zeros(len(log_sp)), np.zeros(len(log_sp))
+        for block, spectrum, parameter, factors in self._choices(self.inflated, working):
+            cost = (block.inflation - 1) * spectrum.cost(log_sp[parameter], factors, criterion)
+            value += cost[0]
+            gradient[parameter], curvature[parameter] = cost[1:]
+        return Taylor(value, gradient[chosen], np.diag(curvature[chosen]))
+
+    def _choices(
+        self, blocks: list[PenalisedBlock], working: WorkingModel
+    ) -> Iterator[tuple[PenalisedBlock, Spectrum, int, Array]]:
+        """For each smoothing parameter of these blocks: what it shrinks, that spectrum, its place, and its taper."""
+        for block in blocks:
             if block.coefficients.start not in self._factors:  # the fit stopped before any scan
                 continue
-            own = log_sp[block.parameters]
-            choices = [
-                (block.coefficients, self.spectrum(block, working), own[0], self._factors[block.coefficients.start])
-            ]
-            if len(own) > 1:  # `select`: the line is orthogonal to the modes, so the two choices are independent
+            first = block.parameters.start
+            yield block, self.spectrum(block, working), first, self._factors[block.coefficients.start]
+            if block.parameters.stop > first + 1:  # `select`: the line is orthogonal to the modes, and chosen apart
                 line = _null_space(block)
-                choices.append(
-                    (line.coefficients, Spectrum(line, working, BELOW), own[1], np.ones(len(line.spec.penalties)))
-                )
-            for at, spectrum, chosen, factors in choices:
-                partial = working.partial(at, coefficients)
-                additions.append((at, spectrum.smoothness_covariance(partial, criterion, chosen, factors, scale)))
-        return additions
+                yield line, Spectrum(line, working, BELOW), first + 1, np.ones(len(line.spec.penalties))
 
 
 def _null_space(block: PenalisedBlock) -> PenalisedBlock:

@@ -151,7 +151,7 @@ def _information(deviance: float, trace: float, criterion: Criterion) -> float:
     if df >= n - 2:
         return np.inf
     if criterion.scale_df is None:
-        return deviance + 2 * df * (1 if criterion.method == "GCV" else n / (n - df - 1))
+        return deviance / criterion.dispersion + 2 * df * (1 if criterion.method == "GCV" else n / (n - df - 1))
     if criterion.method == "GCV":
         return n * (np.log(deviance) - 2 * np.log(n - df))
     return n * (np.log(deviance) + 2 * (df + 1) / (n - df - 2))

@@ -225,6 +225,7 @@ MODEL = Record(
         df_resid=NUMBER,
         use_t=FLAG,
         n_clusters=OrNull(INTEGER),
+        noise_df=Field(OrNull(NUMBER), optional=True),
         survey=Field(OrNull(_SURVEY), optional=True),
         lag_window=Field(_MAYBE_TEXT, optional=True),
         undetermined=OrNull(ARRAY),

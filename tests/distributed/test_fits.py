@@ -70,7 +70,7 @@ def test_a_frame_that_changes_is_refused():
 @pytest.mark.parametrize("on_dask", [False, True])
 @pytest.mark.parametrize("type", ["response", "link", "terms"])
 def test_predict_is_lazy(on_dask, type):
-    fit = gf.gam("count ~ s(a) + site", split(DATA, 300) if on_dask else DATA, family="poisson", offset="c").fit()
+    fit = gf.gam("count ~ s(a) + site", split(DATA, 300) if on_dask else DATA, family="quasipoisson", offset="c").fit()
     new, seen = DATA.assign(a=DATA["a"].mask(DATA["b"] < 0.1)), []
     frame = split(new, 0, 200, 200).map_partitions(lambda part: seen.append(1) or part, meta=new.iloc[:0])
     lazy = fit.predict(frame, type)

@@ -63,7 +63,7 @@ def test_contrasts_are_in_plain_units():
         np.exp([*expected.effect, *expected.conf_int()[0]])
     )
     assert str(found).startswith(f"a 0.2 to 0.7 (at g = q): odds ratio {found.estimate:.3g}, 95% CI ")
-    assert gf.gam("count ~ s(a) + g", data, family="poisson").fit().contrast("g", "p", "r").measure == "rate ratio"
+    assert gf.gam("count ~ s(a) + g", data, family="nb").fit().contrast("g", "p", "r").measure == "rate ratio"
 
 
 def test_a_contrast_goes_through_every_term_that_reads_the_column():

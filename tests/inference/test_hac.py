@@ -43,7 +43,10 @@ def test_a_parametric_model_has_statsmodels_errors(data, family, theirs, options
 def test_the_tests_of_a_smooth_allow_for_serial_correlation():
     """The trend is fitted to the noise, so its own residuals would show no correlation."""
     models = [gf.gam("y ~ s(t)", serial(np.random.default_rng(seed))) for seed in range(12)]
-    robust, plain = ([each.fit(**options).smooth_table().pvalue.item() for each in models] for options in (HAC, {}))
+    robust, plain = (
+        [each.fit(**options).smooth_table().pvalue.item() for each in models]
+        for options in (HAC, {"noise": "independent"})
+    )
     assert np.mean(np.less(robust, 0.05)) < 0.2 and np.mean(np.less(plain, 0.05)) > 0.8
     rows = serial(np.random.default_rng(0))
     assert gf.gam("I(y + 1.5 * sin(6 * t)) ~ s(t)", rows).fit(**HAC).smooth_table().nonlinear_pvalue.item() < 0.01

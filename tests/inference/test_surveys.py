@@ -60,7 +60,10 @@ def test_a_curve_does_not_follow_the_psus_and_does_not_flatten_the_others():
     edf = gf.gam("y ~ s(a) + s(area)", rows, survey=DESIGN).fit().smooth_table()["edf"]
     alone = gf.gam("y ~ s(a)", rows, survey=DESIGN).fit().smooth_table()["edf"]
     assert edf["s(area)"] < 3 and edf["s(a)"] == pytest.approx(alone["s(a)"], rel=0.05)
-    assert gf.gam("y ~ s(a) + s(area)", rows, weights="weight").fit().smooth_table()["edf"]["s(area)"] > 20
+    assert (
+        gf.gam("y ~ s(a) + s(area)", rows, weights="weight").fit(noise="independent").smooth_table()["edf"]["s(area)"]
+        > 20
+    )
 
 
 def copies_and_once(height, beside=""):

@@ -9,7 +9,7 @@ from gamformula.solver.fitting import _with_bases
 def minimum_of(model):
     """The solver's last state, which has the observed Hessian."""
     made = gf.gam(model.formula, model.data, family=model.family, dialect="mgcv")
-    return _with_bases(made._spec.to_fit(model.method, model.select, 1.0, 200, "nonrobust", None), made._data)
+    return _with_bases(made._spec.to_fit(model.method, model.select, 1.0, 200, "nonrobust", None, "auto"), made._data)
 
 
 def criterion_at(minimum):

@@ -30,7 +30,8 @@ NOISE = 0.1
 
 
 def fitted(term, data):
-    return gf.gam(f"y ~ {term}", data).fit()
+    """With the noise taken at its word, since judging it is a second way to make a basis grow."""
+    return gf.gam(f"y ~ {term}", data).fit(noise="independent")
 
 
 def scattered(n, seed=1):

@@ -34,7 +34,7 @@ def cautions(model: FittedModel, solution: Solution, separation: Separation, twi
             notes.append(Note("copied_smooth", term=label, other=twin))
         elif label < twin:
             notes.append(Note("copied_smooths", term=label, other=twin))
-    return notes + _overdispersion(model, solution.residuals)
+    return notes if solution.noise.dispersion else notes + _overdispersion(model, solution.residuals)
 
 
 def _overdispersion(model: FittedModel, residuals: ResidualSums) -> list[Note]:

@@ -50,8 +50,12 @@ def analyse_deviance(fits: Sequence[FittedModel], test: str | None) -> DevianceA
     family = fits[0].family
     by_likelihood = len(family.parameters) > 0  # deviances at different theta are on different scales
     is_robust = _share_a_robust_covariance(fits)
-    is_dependent = not is_robust and any(model.has_dependent_rows for model in fits)
-    test = _robust_test(test, fits[0]) if is_robust or is_dependent else _choose_test(test, family, by_likelihood)
+    is_dependent = not is_robust and any(model.needs_own_tests for model in fits)
+    test = (
+        _robust_test(test, max(fits, key=lambda model: model.use_t))
+        if is_robust or is_dependent
+        else _choose_test(test, family, by_likelihood)
+    )
     dfs = np.array([_residual_df(model) for model in fits])
     misfits = np.array([-2 * each.goodness.llf if by_likelihood else each.deviance for each in fits])
     scale = 1.0 if by_likelihood else fits[int(dfs.argmin())].scale

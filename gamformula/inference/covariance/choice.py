@@ -1,6 +1,7 @@
 """Which robust covariance a fit has, and what the fitted model keeps of it."""
 
 from gamformula.data.model_data import ModelData
+from gamformula.inference.covariance.found_noise import NoiseSandwich
 from gamformula.inference.covariance.hac import HacSandwich
 from gamformula.inference.covariance.sandwich import Sandwich
 from gamformula.inference.covariance.survey import SurveySandwich
@@ -15,7 +16,9 @@ def sandwich_for(spec: ModelSpec, data: ModelData, solution: Solution) -> Sandwi
         return SurveySandwich(spec.cov_type, solution, data.strata)
     if spec.cov_type == "HAC":
         return HacSandwich(spec.cov_type, solution, LagWindow.of(spec.cov_kwds))
-    return Sandwich(spec.cov_type, solution) if spec.cov_type in ROBUST else None
+    if spec.cov_type in ROBUST:
+        return Sandwich(spec.cov_type, solution)
+    return NoiseSandwich(spec.cov_type, solution) if solution.noise else None
 
 
 def lag_window(sandwich: Sandwich | None) -> str | None:

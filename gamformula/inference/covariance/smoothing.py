@@ -53,7 +53,7 @@ class Covariance:
     @cached_property
     def _prior(self) -> csr_array:
         scales = self.solution.scale if self.sandwich is None else self.sandwich.prior_scale
-        return diagonal_matrix(scales * np.ones(len(self.solution.coefficients))) @ self.solution.penalty.matrix
+        return diagonal_matrix(scales * self.solution.inflation) @ self.solution.penalty.matrix
 
     @cached_property
     def _local_bias(self) -> Array:

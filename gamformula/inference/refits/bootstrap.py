@@ -92,7 +92,13 @@ def bootstrap(model: FittedModel, count: int, seed: Any) -> Bootstrap:
     generator = np.random.default_rng(seed)
     if model.cov_type == "HAC":
         raise GamError('The bootstrap takes rows to be independent, which cov_type="HAC" says they are not.')
-    spec, data = training.spec, training.data
+    spec, data, noise = training.spec, training.data, training.solution.noise
+    if noise.dependence and model.n_clusters is None:
+        raise GamError(
+            f"The bootstrap takes rows to be independent, and {next(iter(noise.dependence))} found that they are not. "
+            'Name their groups in cov_type="cluster", or model the dependence.'
+        )
+    spec = spec if noise else replace(spec, noise="independent")  # or it would find that of the random weights
     spec = spec if spec.survey is None else solve_under_design(spec, data)[0]
     # Random weights double the noise that the choice of smoothness sees, so let each df count twice.
     spec = replace(spec, gamma=2 * spec.gamma, cov_type="nonrobust")

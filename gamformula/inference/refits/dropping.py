@@ -35,7 +35,7 @@ def drop_each(model: FittedModel) -> pd.DataFrame:
 
 def _test(smaller: FittedModel, model: FittedModel, label: str) -> Test:
     """A parametric term has the df of the rank lost, and a smooth at least its edf, however the others change."""
-    if model.cov_type in ROBUST or model.has_dependent_rows:  # a fall in deviance would take rows to be independent
+    if model.cov_type in ROBUST or model.needs_own_tests:  # a fall in deviance would take rows to be independent
         return dropped_term_test(smaller, model, label)
     analysis = analyse_deviance([smaller, model], None)
     last = analysis.frame.iloc[-1]

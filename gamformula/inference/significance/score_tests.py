@@ -15,7 +15,9 @@ from gamformula.inference.covariance.smoothing import Covariance
 from gamformula.inference.significance.chisquare import mixture_tail
 from gamformula.inference.significance.pvalues import Test, as_test, cauchy_combination, strongest, with_pvalue
 from gamformula.linalg import Square
+from gamformula.linalg.arrow import restricted
 from gamformula.solver.smooths import FittedSmooth
+from gamformula.solver.solution import Solution
 
 # The tests weigh the j-th function by 1 / (1 + (j / reach)^4), as a cubic spline of that many df would shrink it.
 _REACH_STEP = 2.5  # from one test to the next; closer ones would be nearly the same test
@@ -40,6 +42,25 @@ def score_test(smooth: FittedSmooth, covariance: Covariance, df_resid: float | N
     variance = jacobian.T @ meat @ jacobian + covariance.bias_of(cross)
     is_survey = covariance.sandwich is not None and covariance.sandwich.cov_type == "survey"
     return _combined(scores, variance, len(term.keys), df_resid, is_survey)
+
+
+def marginal_score_test(smooth: FittedSmooth, solution: Solution, df_resid: float | None) -> Test:
+    """Of any effect, from the penalised fit without the smooth.
+
+    Random effects take up whatever a smooth of a group's variable leaves. So beside them, its partial residual would
+    depend on the smoothness chosen after all.
+    """
+    functions = smooth_functions(smooth, solution, beyond_lines=False)
+    others = np.ones(len(solution.coefficients), bool)
+    others[smooth.term.coefficients] = False
+    cross = solution.predictor.contract(solution.basis_information @ functions)
+    factor = solution.penalty.among(others).factorise(restricted(solution.information, others))
+    fits = factor.solve(cross[others])
+    scores = (
+        functions.T @ solution.basis_score + cross.T @ solution.coefficients - fits.T @ solution.working_sums[others]
+    )
+    variance = (np.eye(len(scores)) - cross[others].T @ fits) * solution.scale
+    return _combined(scores, variance, len(smooth.term.keys), df_resid, False) if len(scores) else Test()
 
 
 def _null_meat(smooth: FittedSmooth, sandwich: Sandwich, beyond_lines: bool) -> Square:

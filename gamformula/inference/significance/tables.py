@@ -14,7 +14,7 @@ from gamformula.inference.model import FittedModel
 from gamformula.inference.satterthwaite import joint_df
 from gamformula.inference.significance.pvalues import Test, whole_rank
 from gamformula.inference.significance.robust_variance_test import robust_variance_test
-from gamformula.inference.significance.score_tests import score_test
+from gamformula.inference.significance.score_tests import marginal_score_test, score_test
 from gamformula.inference.significance.variance_test import variance_test
 from gamformula.inference.significance.wald import parametric_test, smooth_test
 from gamformula.linalg.decompositions import gram_root
@@ -91,9 +91,10 @@ class TermTests:
         if self._solution.penalty.penalised[at].all():
             return variance_test(term, model, self._solution)
         if model.has_dependent_rows and smooth.test_basis and smooth.to_mgcv is None:
-            # A curve's smoothness trades off against the groups' variance, and a few groups leave that to chance.
+            if covariance.sandwich is None and not self._solution.local:
+                return marginal_score_test(smooth, self._solution, df)
             return score_test(smooth, covariance, df, beyond_lines=False)
-        if model.n_clusters is not None and smooth.test_basis:
+        if (model.n_clusters is not None or self._solution.noise.dependence) and smooth.test_basis:
             # Wood's test inverts the covariance on as many directions as the smooth has edf. Correlated rows inflate
             # those, and the clusters are then too few to estimate it.
             return score_test(smooth, covariance, df, beyond_lines=False)
