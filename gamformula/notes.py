@@ -54,8 +54,7 @@ WORDS = {
     "{term}. Correct them, or use s() without k=, bs= or dialect=.",
     "coarse_grid": "{term} is smoother than bw= asks for on the sparsest {share:.0%} of the rows, where its grid is "
     "wider than the window. Widen it, or transform a skewed variable.",
-    "basis_at_limit": "{term} has reached its largest basis, and may be too smooth. "
-    "Transforming a skewed variable can help.",
+    "basis_at_limit": "{term} has reached its largest basis, and may be too smooth.",
     "shape_contradicted": "The data contradict the shape of {term}. Compare the fit without shape=.",
     # The fit
     "separated_levels": "Separation: {levels}, " + _SEPARATED,

@@ -1,6 +1,6 @@
 """A formula's smooth terms as functions to fit: each with its smoother's basis, multiplied by any `by`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -21,6 +21,8 @@ from gamformula.smoothers.pooling import pooled_sample
 
 _LEAST_KNOTS = 3  # with two, a spline is a line
 _FEW_VALUES = 4  # below which a user who asks for a curve should hear how little it can bend
+_LEAST_SPREAD = 1e-3  # of a level's distance from the centre of all rows; below it, sums of squares lose its slope
+_ROUNDING = 1e-10  # of a sum of squares, when its terms cancel
 _UNPLACED = slice(0, 0)  # a block gets its place last, when its size is known
 
 
@@ -60,11 +62,20 @@ class Smooth:
         return Piece(self.basis_name, coefficients, self.row)
 
     def blocks(self, bases: Predictor, gram: Square) -> list[AnyBlock]:
-        """As they would be if it were the only term. `gram` is B'B for `bases`, whose first function is 1."""
+        """As they would be if it were the only term. `gram` is B'B for `bases`, whose first function is 1.
+
+        A level that lies too far from the centre of all the rows is centred over its own.
+        """
         own = bases.functions(self.piece(np.ones(self.plan.basis.size)))
         means = self._means(own.start - self.row, gram) if self.centred else None
         own_gram = cast(Array, gram[own, own])  # a wide random effect's is not dense, and it does not read it
-        return [self._block(spec, means) for spec in self.plan.blocks(own_gram, means)]
+        specs = self.plan.blocks(own_gram, means)
+        if self.level is not None and self.n_rows is None and (constant := self.plan.constant) is not None:
+            sums = gram[0, own]
+            if (count := sums @ constant) > 0 and _hides_slope(specs, constant, sums / count, own_gram / count):
+                means = sums / count
+                specs = self.plan.blocks(own_gram, means)
+        return [self._block(spec, means) for spec in specs]
 
     def _means(self, start: int, gram: Square) -> Array:
         """Levels that share a basis are centred over all rows, as in mgcv, and those with their own over their own."""
@@ -82,6 +93,23 @@ class Smooth:
         spec = spec.with_penalties(np.array([sp != 0 for sp in spec.given], bool))
         link = self.term.link if isinstance(self.term, LinkedTerm) else None
         return PenalisedBlock(spec, _UNPLACED, _UNPLACED, self.centred, self.label, (self.piece(spec.transform),), link)
+
+
+def _hides_slope(specs: Sequence[Block], constant: Array, means: Array, products: Array) -> bool:
+    """Whether an unpenalised function varies over a level's rows, but far less than the constant that centring added.
+
+    `means` and `products` are the level's own means of the basis functions and of their products.
+    """
+    for spec in specs:
+        if not isinstance(spec, Local) and (spec.scan or spec.df is not None):  # mgcv's bases keep R's coefficients
+            free = spec.transform[:, spec.unpenalised]
+            offsets = means @ free
+            centred = free - np.outer(constant, offsets)
+            variances = np.einsum("ij,ij->j", centred, products @ centred)
+            does_vary = variances > _ROUNDING * (products.diagonal() @ centred**2)
+            if (does_vary & (variances < (_LEAST_SPREAD * offsets) ** 2)).any():
+                return True
+    return False
 
 
 def plan_smooths(

@@ -69,7 +69,11 @@ def side_by_side_document(models: Mapping[str, FittedModel]) -> FramedDocument:
 
 
 def _formulas(models: Mapping[str, FittedModel]) -> Table:
-    return Table("", (), [[f"{name}:", model.formula] for name, model in models.items()])
+    rows: list[Row] = [
+        [f"{name}:", model.formula if model.correlation is None else f"{model.formula}, with {model.correlation}"]
+        for name, model in models.items()
+    ]
+    return Table("", (), rows)
 
 
 def _fit_notes(models: Mapping[str, FittedModel]) -> list[str]:

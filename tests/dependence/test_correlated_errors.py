@@ -122,7 +122,10 @@ def test_anova_tests_the_correlation_by_likelihood():
         gf.gam("y ~ t + x", data, correlation=each).fit(method="ML") for each in (None, "corAR1(form=~t|id)")
     )
     expected = stats.chi2.sf(2 * (first.llf - plain.llf), 1)
-    assert gf.anova(plain, first).frame.pvalue.iloc[1] == pytest.approx(expected, rel=1e-6)
+    table = gf.anova(plain, first)
+    assert table.frame.pvalue[2] == pytest.approx(expected, rel=1e-6)
+    assert table.frame.deviance[2] == pytest.approx(2 * (first.llf - plain.llf), rel=1e-6)
+    assert "y ~ t + x, with corAR1" in str(table)
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,25 @@ def test_a_far_outlier_leaves_the_rest_of_the_fit(term, far):
     assert rms((fitted(f"y ~ {term}", data).fittedvalues - data.truth)[:-1]) < 0.06
 
 
+@pytest.mark.parametrize("far", [1e4, 1e7, 1e12])
+@pytest.mark.parametrize("term", ["s(x, by=g)", "s(x, by=g, df=6)"])
+def test_a_far_outlier_leaves_the_curves_of_the_other_levels(term, far):
+    data = wavy(np.append(scattered(600)[0][1:], far)).assign(g=list("abc") * 200)
+    assert rms((fitted(f"y ~ g + {term}", data).fittedvalues - data.truth)[:-1]) < 0.04
+
+
+def test_levels_far_apart_have_their_own_curves():
+    data = wavy(scattered(400)[0]).assign(g=list("ab") * 200)
+    data.loc[data.g == "b", "x"] += 1e6
+    assert rms(fitted("y ~ g + s(x, by=g)", data).fittedvalues - data.truth) < 0.04
+
+
+@pytest.mark.filterwarnings("ignore:.*repeats the linear part")
+def test_a_level_with_one_value_is_fitted_by_its_mean():
+    data = wavy(np.append(scattered(200)[0], np.full(20, 0.3))).assign(g=["a"] * 200 + ["b"] * 20)
+    assert_allclose(fitted("y ~ g + s(x, by=g)", data).fittedvalues[200:], data.y[200:].mean(), rtol=1e-6)
+
+
 @pytest.mark.parametrize("term", ["s(x, z)", "k(x, z, bw=0.1)", "lo(x, z, span=0.2)"])
 def test_a_surface_on_points_along_a_line(term):
     x, _ = scattered(80)

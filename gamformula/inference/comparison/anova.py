@@ -30,8 +30,8 @@ _NO_RATIO_TEST = (
     "fitted by the same likelihood, REML or ML."
 )
 _DEPENDENT_ROWS = (
-    "Added terms have the larger model's own test. Added random effects or correlation have a test of the ratio of "
-    "marginal likelihoods, which allows for a variance at its boundary of zero."
+    "Added terms have the larger model's own test. For added random effects or correlation, the change shown and "
+    "tested is that in minus twice the marginal log-likelihood, and the test allows for a variance's bound at zero."
 )
 
 
@@ -72,6 +72,8 @@ def analyse_deviance(fits: Sequence[FittedModel], test: str | None) -> DevianceA
             result = (likelihood_ratio_test if by_dependence else added_terms_test)(inner, outer) or Test()
             obstacle = (_NO_RATIO_TEST if by_dependence else _NO_OWN_TEST) if np.isnan(result.pvalue) else None
             df = df if obstacle else sign * result.df
+            if by_dependence:
+                fall = sign * result.statistic * (result.df if outer.use_t else 1)
         else:
             obstacle = _test_obstacle(sign * df, sign * fall, scale)
             df_resid = dfs.min() if test == "F" else None
