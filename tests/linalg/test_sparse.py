@@ -86,7 +86,7 @@ def test_an_entry_of_the_factor_that_cancels_still_has_its_inverse():
     """In each block, eliminating the first row cancels the link between the other two exactly."""
     block = np.array([[1.0, 1, 1], [1, 3, 1], [1, 1, 3]])
     order = np.random.default_rng(0).permutation(900)
-    matrix = sparse.block_diag([block] * 300, "csr")[order][:, order]
+    matrix = sparse.block_diag([sparse.coo_array(block)] * 300, "csr")[order][:, order]
     rows, columns = matrix.tocoo().coords
     found = factors._Supernodal(sparse.csr_array(matrix)).entries(rows, columns)
     np.testing.assert_allclose(found, np.linalg.inv(matrix.toarray())[rows, columns], atol=1e-12)

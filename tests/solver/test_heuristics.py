@@ -89,8 +89,8 @@ def modes_spent_on_a_parabola():
 BINARY = passes("event ~ s(a) + s(b)", "binomial")
 # Where it is, what switches it off, and a loss that it must keep below a limit.
 HEURISTICS = {
-    "no pass after the last step": (scoring, "_LAST_STEP", 1, BINARY, 15),
-    "choosing at once": (scoring.LocalScoring, "_can_choose_at_once", False, BINARY, 15),
+    "no pass after the last step": (scoring, "_LAST_STEP", 1, BINARY, 11),
+    "choosing at once": (scoring.LocalScoring, "_can_choose_at_once", False, BINARY, 11),
     "longer steps where a likelihood levels off": (
         family_parameters.ParameterSearch, "_stride", lambda *_: 1.0, passes("count ~ s(a) + s(b)", "nb"), 50,
     ),
