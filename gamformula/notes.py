@@ -54,6 +54,8 @@ WORDS = {
     "{term}. Correct them, or use s() without k=, bs= or dialect=.",
     "coarse_grid": "{term} is smoother than bw= asks for on the sparsest {share:.0%} of the rows, where its grid is "
     "wider than the window. Widen it, or transform a skewed variable.",
+    "window_spans_ridge": "The variables of {term} are nearly collinear, so it cannot follow a curve in their "
+    "difference, and its bands may be too narrow. Use s({names}).",
     "basis_at_limit": "{term} has reached its largest basis, and may be too smooth.",
     "shape_contradicted": "The data contradict the shape of {term}. Compare the fit without shape=.",
     # The fit

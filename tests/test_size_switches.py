@@ -18,7 +18,7 @@ from gamformula.smoothers.classical import scaling
 from gamformula.smoothers.classical.subsample import text_order
 from gamformula.smoothers.local import kernel, layouts
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(far outliers|largest basis)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(far outliers|largest basis|nearly collinear)")
 
 KINDS = ["skewed", "clustered", "ties", "outliers", "correlated", "sorted", "rare events"]
 NEVER = 10**9

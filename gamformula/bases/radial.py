@@ -15,7 +15,7 @@ from gamformula.bases.warp import Warp, warped
 from gamformula.linalg.band import Band
 
 _CELLS_AT_ONCE = 40_000  # of the points-by-knots matrix, so that it stays in cache
-_LINE_REACH = 1e5  # reaches, which hold the tail of a warped variable, and leave its bulk ten digits
+_LINE_REACH = 1e5  # reaches, which hold the tail of a warped variable; saved surfaces depend on the value
 _PANELS_FROM_KNOTS, _PANELS_FROM_POINTS = 3 * TERMS, 4000  # below either, plain sums are the faster
 
 

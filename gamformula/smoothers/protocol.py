@@ -162,6 +162,7 @@ class Plan:
     room: Room = Room.FIXED
     groups: tuple[str, ...] = ()  # the factors after a bar
     effects: tuple[str, ...] = ()  # and the names of what stands before it
+    clustered: bool = False  # the rows lie in clusters, between which the basis has little to fit
 
     @property
     def is_random(self) -> bool:

@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gamformula.arrays import Array
+from gamformula.bases.warp import warped
+from gamformula.notes import Note
 from gamformula.rows import Chunk
 from gamformula.smoothers.evening import occupied_length
+from gamformula.smoothers.protocol import Request
 from gamformula.smoothers.sample import Sample
 
 # A ridge's length over its width, down to which it is widened: that of two normal variables with r = 0.92. To make it
@@ -46,6 +49,15 @@ def find_ridge(sample: Sample, keys: tuple[str, ...], place: Callable[[Array], A
         return None
     stretches = np.maximum(lengths.max() / lengths / _THIN, 1)
     return Ridge(rotated, names, directions, stretches) if stretches.max() > 1 else None
+
+
+def note_ridge(request: Request, sample: Sample) -> None:
+    """For a local surface, whose window is round and so spans a ridge. `sample` is the one that it smooths."""
+    keys = request.keys
+    centres, scales = sample.robust_standardisation(keys)
+    warps = sample.warps(keys, centres, scales)
+    if find_ridge(sample, keys, lambda points: warped((points - centres) / scales, warps)) is not None:
+        request.notes.append(Note("window_spans_ridge", term=request.term.label, names=", ".join(keys)))
 
 
 def _bulk_covariance(sample: Sample, keys: tuple[str, ...], place: Callable[[Array], Array]) -> Array:

@@ -44,11 +44,10 @@ def plan_surface(request: Request, df: float | None) -> Plan:
     reach = _REACH * float(np.max([sample.spread(key) for key in keys] / scales))
     warps = sample.warps(keys, centres, scales)
     place = partial(_placed, centres, scales, warps, reach)
-    is_adaptive = adapts(request, *_AS_GIVEN)
     # A rotated grid moves with every row, and the few knots per axis of three variables would make the fit move too.
-    ridge = find_ridge(sample, keys, place) if is_adaptive and len(keys) == 2 else None
+    ridge = find_ridge(sample, keys, place) if adapts(request, *_AS_GIVEN) and len(keys) == 2 else None
     frame = (sample, keys) if ridge is None else (ridge.sample, ridge.keys)
-    clustering = _clustering(*frame) if is_adaptive else 0.0
+    clustering = _clustering(*frame) if adapts(request, "df") else 0.0  # knots alone leave distances as they are
     budget = max(request.budget, 2 * len(keys) + 2)
     count = min(_knots_wanted(request, df, clustering, budget), MOST_KNOTS)
     points = _filling_points(*frame, count, clustering)
@@ -66,7 +65,7 @@ def plan_surface(request: Request, df: float | None) -> Plan:
         return [roughness_block(wiggly, np.eye(n_wiggly), smooth, gram, means, df)]
 
     room = Room.of(fixed=df is not None, complete=len(knots) < count or count == budget, at_limit=count == MOST_KNOTS)
-    return Plan("thin plate", basis, blocks, smooth[:, 0], smooth[:, 1:], room=room)
+    return Plan("thin plate", basis, blocks, smooth[:, 0], smooth[:, 1:], room=room, clustered=clustering > 0)
 
 
 def _clustering(sample: Sample, keys: tuple[str, ...]) -> float:

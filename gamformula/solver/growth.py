@@ -17,6 +17,7 @@ from gamformula.solver.patterns import Grid, cell_totals, finest_patterns
 from gamformula.solver.scoring import LocalScoring
 
 _BUSY, _FULL = 0.5, 0.85  # edf per basis function: below the first a basis is ample, and above the second too small
+_FULL_ON_CLUSTERS = 0.65  # since knots among sparse rows stay idle while those among dense rows are all in use
 # The z-scores that count as a pattern. A false one survives every enlargement, so after the first the bar is higher.
 _SIGNIFICANT, _STILL_SIGNIFICANT = 4.2, 6.0
 _MOST_CELLS = 1024  # along one variable, which is more than the largest basis has knots
@@ -73,7 +74,7 @@ def short_bases(
             cells = 0  # correlated noise is itself a pattern at some scale
         block, dimension = fit.design.blocks[smooth.label][-1], len(smooth.keys)
         if isinstance(block, PenalisedBlock):
-            is_full = block.size > _FEWEST_TO_FILL and _is_full(fit, edf, block.coefficients, block.inflation)
+            is_full = block.size > _FEWEST_TO_FILL and _is_full(fit, edf, block, smooth.plan.clustered)
             is_biased = False
         else:
             window = fit.backfitter.window_of(block)
@@ -89,17 +90,16 @@ def short_bases(
     return short
 
 
-def _is_full(fit: LocalScoring, edf: Array, at: slice, inflation: float) -> bool:
+def _is_full(fit: LocalScoring, edf: Array, block: PenalisedBlock, is_clustered: bool) -> bool:
     """Whether a basis, ordered from smooth to rough, is nearly all in use, or finds signal in its last quarter."""
+    at, full = block.coefficients, _FULL_ON_CLUSTERS if is_clustered else _FULL
     share = edf[at].mean()
-    if not _BUSY < share < _FULL:
-        return bool(share >= _FULL)
+    if not _BUSY < share < full:
+        return bool(share >= full)
     rough = slice(at.stop - (at.stop - at.start) // 4, at.stop)
     information = fit.working.expected.diagonal()[rough]
     scores = fit.coefficients[rough] * information + fit.smoothness.penalty().times(fit.coefficients)[rough]
-    squares = scores**2 / (
-        information * fit.scale * inflation + 1e-300
-    )  # each chi-squared on 1 df, if it is only noise
+    squares = scores**2 / (information * fit.scale * block.inflation + 1e-300)  # chi-squared on 1 df, if only noise
     return bool(squares.mean() > 1 + _NOISE_SDS * np.sqrt(2 / len(squares)))
 
 

@@ -10,6 +10,7 @@ import gamformula as gf
 from gamformula.bases import Warp, radial
 from gamformula.rows import QuantileSummary, Rows
 from gamformula.smoothers import Sample, evening, ridges, surface
+from gamformula.solver import growth
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outliers")
 
@@ -164,10 +165,10 @@ def test_a_warp_does_not_spread_out_the_least_few_rows(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*repeats the linear part")
-def test_a_far_outlier_in_a_long_tail_leaves_the_other_level_its_surface(monkeypatch):
+def test_a_far_outlier_in_a_long_tail_leaves_the_other_level_its_surface():
     data = tailed(n=600).assign(g=["a", "b"] * 300)
     data.loc[0, "x"] = 1e13
-    assert_needed(monkeypatch, radial, "_LINE_REACH", np.inf, lambda: error("g + s(x, z, by=g)", data), 0.15)
+    assert error("g + s(x, z, by=g)", data) < 0.15
 
 
 def test_a_surface_bends_across_a_ridge(monkeypatch):
@@ -196,7 +197,7 @@ def test_clusters_in_a_row_a_curve_and_rounding_error_are_no_ridges():
     [
         (MANY_TOWNS, "_HEAD_START", 0, 0.15),
         (MANY_TOWNS, "_CROWDING", (1e8, 1e9), 0.125),
-        (np.array([[0, 0], [80, 10], [30, 70]]), "_GAP_RATIO", (1e8, 1e9), 0.065),
+        (np.array([[0, 0], [0, 40], [40, 0], [40, 40]]), "_GAP_RATIO", (1e8, 1e9), 0.065),
     ],
 )
 def test_a_surface_finds_the_detail_within_clusters(centres, attribute, off, limit, monkeypatch):
@@ -221,3 +222,19 @@ def test_clusters_on_many_rows_do_not_pay_for_the_whole_head_start(monkeypatch):
     fitted("s(x, z)", data)
     fitted("s(x, z)", data[:2000])
     assert counts == [200, 400]
+
+
+@pytest.mark.parametrize("term", ["k(x, z)", "knn(x, z)"])
+def test_a_local_surface_says_that_it_cannot_bend_across_a_ridge(term):
+    with pytest.warns(gf.GamWarning, match=r"nearly collinear.*Use s\(x, z\)"):
+        fitted(term, ridge(n=300))
+    assert not fitted(term, ridge(width=1, n=300)).notes
+
+
+def test_a_surface_grows_before_its_idle_knots_are_in_use(monkeypatch):
+    data = towns(MANY_TOWNS, 20_000)
+    assert_needed(monkeypatch, growth, "_FULL_ON_CLUSTERS", 0.85, lambda: error("s(x, z)", data), 0.1)
+
+
+def test_a_map_in_true_distances_gets_knots_for_its_clusters():
+    assert error_and_coverage("s(x, z, scale=FALSE)", towns(MANY_TOWNS))[1] > 0.88

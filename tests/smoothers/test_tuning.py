@@ -23,7 +23,7 @@ from gamformula.smoothers.local import kernel, knn, layouts, loess, projection, 
 from gamformula.smoothers.sites import Sites
 from gamformula.solver import fitting, growth, scoring, tapers, windows
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(far outliers|largest basis)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(far outliers|largest basis|nearly collinear)")
 
 NEVER = 10**9
 NOISE = 0.1

@@ -23,7 +23,8 @@ from gamformula.smoothers.local.neighbours import magnitude, tie_tolerance
 from gamformula.smoothers.local.regression import REFUSED, LocalRegression, candidate_widths
 from gamformula.smoothers.options import POSITIVE, as_tuple, one_of, one_or_more
 from gamformula.smoothers.protocol import Plan, Request, Room, Smoother
-from gamformula.smoothers.resolution import smoothing_sample
+from gamformula.smoothers.resolution import adapts, smoothing_sample
+from gamformula.smoothers.ridges import note_ridge
 
 _MOST_FUNCTIONS = 2200  # of a spline, whose rule then takes a few seconds
 _CROWDED_FUNCTIONS = 1000  # of a spline with uneven breaks, whose rule is cheap enough to try many widths
@@ -95,6 +96,8 @@ def _plan(request: Request) -> Plan:
     request.refuse_together("bw", "df")
     request = replace(request, sample=smoothing_sample(request, "bw", "df"))
     sample, keys = request.sample, request.keys
+    if len(keys) == 2 and adapts(request, "bw", "df"):
+        note_ridge(request, sample)
     name = request.option("kernel", "gaussian")
     kernel = _KERNELS[name]
     degree = int(request.option("degree", 1))

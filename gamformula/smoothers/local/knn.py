@@ -11,7 +11,8 @@ from gamformula.smoothers.local.neighbours import magnitude, rows_nearer
 from gamformula.smoothers.local.regression import REFUSED, LocalRegression, candidate_widths
 from gamformula.smoothers.options import COUNT
 from gamformula.smoothers.protocol import Plan, Request, Room, Smoother
-from gamformula.smoothers.resolution import smoothing_sample
+from gamformula.smoothers.resolution import adapts, smoothing_sample
+from gamformula.smoothers.ridges import note_ridge
 
 # Where the points are too many, they are merged into sites.
 _FIRST_SITES = 500  # for a k that is chosen, which takes a rule for each of dozens of candidates
@@ -25,6 +26,8 @@ _LEAST_K = 3  # that a search tries: the row itself and one on each side
 def _plan(request: Request) -> Plan:
     keys, n_rows = request.keys, request.sample.n_rows
     sample = smoothing_sample(request, "k") if len(keys) > 1 else request.sample  # on a line, k rows adapt already
+    if len(keys) == 2 and adapts(request, "k"):
+        note_ridge(request, sample)
     k = request.option("k")
     scales = unit_scales(sample, keys)
     if k is None:
